@@ -1,0 +1,18 @@
+find_package(doctest REQUIRED)
+
+add_library(heddle_test_main OBJECT main.cpp)
+target_link_libraries(heddle_test_main PUBLIC doctest::doctest)
+target_include_directories(heddle_test_main PUBLIC .)
+target_compile_definitions(heddle_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+add_subdirectory(core)
+add_subdirectory(dispatchers)
+add_subdirectory(testing)
+add_subdirectory(sync)
+add_subdirectory(flow)
+add_subdirectory(bridge)
+add_subdirectory(io)
+add_subdirectory(http)
+add_subdirectory(observe)
+add_subdirectory(bench)
+add_subdirectory(project)
