@@ -1,19 +1,29 @@
 cmake_minimum_required(VERSION 3.22)
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/heddle-pick-compiler.cmake)
+endif()
+
 project(heddle VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Structured coroutines for C++20, with pluggable dispatchers")
 
-option(HEDDLE_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HEDDLE_BUILD_TESTS "Build the tests, and the samples that they run" ${PROJECT_IS_TOP_LEVEL})
+option(HEDDLE_BUILD_BENCHMARKS "Build the benchmarks along with the tests" ON)
 option(HEDDLE_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(HEDDLE_INSTALL "Add heddle's install rules" ${PROJECT_IS_TOP_LEVEL})
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(heddle-check-compiler)
+if(PROJECT_IS_TOP_LEVEL)
+  include(heddle-build-defaults)
+endif()
+include(heddle-dependencies)
 include(heddle-targets)
-
-find_package(Threads REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(Asio REQUIRED)
 
 heddle_add_library(heddle)
 target_link_libraries(heddle PUBLIC Asio::Asio Threads::Threads PRIVATE spdlog::spdlog)
+# Asio 1.22 does not know that Clang has standard coroutines, and would leave its own awaitables out.
+target_compile_definitions(heddle PUBLIC ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
 
 add_subdirectory(lib/core)
 add_subdirectory(lib/sync)
@@ -23,8 +33,12 @@ add_subdirectory(lib/io)
 add_subdirectory(lib/http)
 add_subdirectory(lib/observe)
 
+if(HEDDLE_INSTALL)
+  include(heddle-install)
+endif()
 if(HEDDLE_BUILD_TESTS)
   enable_testing()
+  include(heddle-tests)
 endif()
 if(HEDDLE_BUILD_SAMPLES OR HEDDLE_BUILD_TESTS)
   add_subdirectory(samples)

@@ -1,4 +1,4 @@
-# How heddle's own libraries, programs and tests are declared.
+# How heddle's own libraries and programs are declared.
 
 function(heddle_set_warnings target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
@@ -7,7 +7,10 @@ function(heddle_set_warnings target)
   endif()
 endfunction()
 
-# heddle_add_library(NAME [SOURCE...]) makes heddle::NAME.
+# Builds every library and no program. Its HEDDLE_LIBRARIES property lists them.
+add_custom_target(heddle_libraries)
+
+# heddle_add_library(NAME [SOURCE...]) makes the target heddle_NAME, which users link and find as heddle::NAME.
 function(heddle_add_library name)
   set(target heddle_${name})
   if(name STREQUAL "heddle")
@@ -15,10 +18,22 @@ function(heddle_add_library name)
   endif()
   add_library(${target} ${ARGN})
   add_library(heddle::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  add_dependencies(heddle_libraries ${target})
+  set_property(TARGET heddle_libraries APPEND PROPERTY HEDDLE_LIBRARIES ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+                                             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   heddle_set_warnings(${target})
+  if(BUILD_SHARED_LIBS)
+    # Every suspension reads thread-locals. By default a shared library pays a call to __tls_get_addr for each read,
+    # and may not inline its own exported functions.
+    target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-semantic-interposition)
+  endif()
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT HEDDLE_INSTALL)
+    # A project that includes heddle compiles only the libraries that it links.
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endfunction()
 
 # heddle_add_program(NAME SOURCE...) makes bin/NAME, linked to heddle::heddle.
@@ -27,12 +42,4 @@ function(heddle_add_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_link_libraries(${name} PRIVATE heddle::heddle)
   heddle_set_warnings(${name})
-endfunction()
-
-# heddle_add_test(NAME SOURCE...) makes the doctest program bin/test_NAME and the CTest test NAME.
-function(heddle_add_test name)
-  heddle_add_program(test_${name} ${ARGN})
-  target_link_libraries(test_${name} PRIVATE heddle_test_main)
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
