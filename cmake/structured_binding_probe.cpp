@@ -1,5 +1,6 @@
 // Exits 0 if destroying a suspended coroutine destroys a structured binding of a co_await result.
 // That is how heddle cancels a task, so a compiler that skips it would leak locks, sockets and memory.
+// GCC bug 124584 reads an uninitialised flag there, so an unoptimised build may pass by luck: build this with -O2.
 #include <coroutine>
 #include <exception>
 #include <tuple>
