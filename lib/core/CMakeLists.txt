@@ -1,1 +1,23 @@
-target_sources(heddle PRIVATE errors.cpp)
+target_sources(heddle PRIVATE
+  biased_mutex.cpp
+  block.cpp
+  borrow_check.cpp
+  callback.cpp
+  canceller.cpp
+  context.cpp
+  dispatcher.cpp
+  errors.cpp
+  failure.cpp
+  fork.cpp
+  frame_pool.cpp
+  job.cpp
+  job_end.cpp
+  job_step.cpp
+  job_tree.cpp
+  owned_scope.cpp
+  platform_linux.cpp
+  scope.cpp
+  thread.cpp
+  time.cpp
+  timer_wheel.cpp
+  unwinding.cpp)

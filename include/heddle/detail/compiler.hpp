@@ -1,0 +1,13 @@
+#pragma once
+
+#if __cplusplus < 202002L
+#error "heddle needs C++20: compile with -std=c++20 or later"
+#elif defined(__clang__)
+#if __clang_major__ < 19
+#error \
+    "heddle needs Clang 19 or GCC 13 at least: older ones miscompile coroutines. Install clang-19 and set CXX=clang++-19"
+#endif
+#elif defined(__GNUC__) && __GNUC__ < 13
+#error \
+    "heddle needs GCC 13 or Clang 19 at least: older ones miscompile coroutines. Install clang-19 and set CXX=clang++-19"
+#endif

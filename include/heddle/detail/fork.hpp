@@ -1,0 +1,91 @@
+#pragma once
+
+#include <heddle/detail/nursery.hpp>
+#include <heddle/spare_work.hpp>
+
+#include <cstddef>
+#include <source_location>
+
+namespace heddle::detail {
+
+/// The machinery of `when_all`: a numbered run of children, which the job calls one after another as if they were plain
+/// awaits. A child becomes part of another job, a helper, only when that pays: when an earlier one has to wait, or an
+/// idle worker steals it. So fork-join costs no job, no queue and no atomic operation, and its memory follows its
+/// depth.
+///
+/// A helper has a fork of its own for its share. All helpers are children of the first fork, the `group`.
+class fork : public nursery {
+ public:
+  /// Goes on with the children, once the one that had to wait has ended.
+  void resume() noexcept;
+  /// The present child failed, leaving its exception on the thread, or was cancelled.
+  void child_broke(run_state how, std::source_location function) noexcept;
+
+  /// Hands every child that `job` has not started to helpers, since it is about to wait.
+  static void spill(job_core& job) noexcept;
+  /// Hands half of the oldest such children of `job`, which runs on another thread, to a helper.
+  static bool steal_from(job_core& job, thread_state& self) noexcept;
+
+  /// The frame that awaits the fork. Null in a helper.
+  [[nodiscard]] frame* awaiting() const noexcept { return awaiting_; }
+
+ protected:
+  fork(fork* group, frame* awaiting, std::size_t first, std::size_t end) noexcept
+      : nursery(block_kind::fork), group_(group), awaiting_(awaiting), next_(first), end_(end) {}
+  ~fork() = default;
+
+  /// The frame of a child, released to `job`. Called on the group, from any thread, once for each index.
+  virtual frame& child(std::size_t index, job_core& job) = 0;
+
+  /// Runs children until one has to wait, and says whether the fork has ended with `awaiting` free to go on.
+  /// `make` is `child`, as a parameter so that the usual path can inline it.
+  template <bool Entering, class Make>
+  bool drive(job_core& job, Make make) noexcept {
+    thread_state& self = *job.thread;
+    for (bool entering = Entering;; entering = false) {
+      biased_mutex::guard held(job.lock, self);
+      if (entering) push(job);
+      if (next_ == end_ && children.empty() && !state().cancelled) [[likely]] {
+        pop();
+        job.top = awaiting_;
+        return true;
+      }
+      if (next_ == end_ || state().cancelled || job.budget < 0) [[unlikely]] {
+        held.unlock();
+        return pause(job);
+      }
+      const std::size_t index = next_++;
+      const bool more = next_ != end_;
+      held.unlock();
+
+      --job.budget;
+      if (more) {
+        job.forked = true;
+        if (self.spare != nullptr) self.spare->offer(job, self);
+      }
+      try {
+        job.enter(make(index));
+      } catch (...) {
+        job.top = nullptr;
+        job.fail();
+      }
+      if (job.top != nullptr || job.next_step != step::proceed) return false;
+    }
+  }
+
+ private:
+  class helper;
+
+  bool pause(job_core& job) noexcept;
+  /// Launches a helper for the last `count` children, and unlocks `held`, the job's lock.
+  void hand_over(std::size_t count, biased_mutex::guard& held, thread_state& self);
+
+  fork* group_;
+  frame* awaiting_;
+  // The children from `next_` up to `end_` are not started. Both are under the job's lock.
+  std::size_t next_;
+  std::size_t end_;
+  bool spilled_ = false;  // Nothing is left to hand over, here or further out.
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <heddle/detail/compiler.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+
+namespace heddle {
+class spare_work;
+}
+
+namespace heddle::detail {
+
+class job_core;
+
+/// What heddle knows about one thread. Records are recycled and never freed, so a lock may name a thread that has gone.
+/// The alignment leaves a `biased_mutex` eight bits beside the address.
+struct alignas(256) thread_state {
+  /// The mutex that this thread holds through its bias, if any. Only this thread writes it.
+  std::atomic<const void*> holding{nullptr};
+  /// This record's address while the thread may skip the fence in `biased_mutex`, and `fenced` otherwise.
+  std::atomic<std::uintptr_t> key{fenced};
+  static constexpr std::uintptr_t fenced = 0;
+
+  job_core* job = nullptr;      ///< The job in mid-step here.
+  spare_work* spare = nullptr;  ///< Where a pool's worker offers forks.
+  std::exception_ptr failure;   ///< In flight from a failed task to whatever awaits it, within one step.
+  unsigned fenced_locks = 0;
+
+  alignas(64) std::atomic<bool> visitor{false};  ///< Guards `visited` and changes of `key`.
+  bool visited = false;
+  thread_state* next_unused = nullptr;
+};
+
+/// Out of line, because compilers keep a thread-local's address across a suspension, after which the thread may differ.
+[[nodiscard]] thread_state& this_thread() noexcept;
+
+}  // namespace heddle::detail

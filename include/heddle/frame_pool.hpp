@@ -1,0 +1,38 @@
+#pragma once
+
+#include <heddle/detail/compiler.hpp>
+
+#include <cstddef>
+#include <new>
+
+namespace heddle {
+
+/// Gives `size` bytes, aligned to 16, from the pool that holds coroutine frames. Throws `std::bad_alloc`.
+/// Large sizes, and all sizes under a sanitizer, come from `operator new`.
+[[nodiscard]] void* pool_allocate(std::size_t size);
+
+/// Gives back what `pool_allocate(size)` gave. Callable from any thread.
+void pool_free(void* memory, std::size_t size) noexcept;
+
+/// A base class that makes `new` and `delete` use the frame pool.
+struct pooled {
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form is the match, as the pool needs the size.
+  static void* operator new(std::size_t size) { return pool_allocate(size); }
+  static void operator delete(void* memory, std::size_t size) noexcept { pool_free(memory, size); }
+};
+
+namespace detail {
+
+/// `pooled` for objects that hold users' types, whose alignment may exceed the pool's.
+struct pooled_object : pooled {
+  using pooled::operator new;
+  using pooled::operator delete;
+  // NOLINTNEXTLINE(misc-new-delete-overloads)
+  static void* operator new(std::size_t size, std::align_val_t align) { return ::operator new(size, align); }
+  static void operator delete(void* memory, std::size_t /*size*/, std::align_val_t align) noexcept {
+    ::operator delete(memory, align);
+  }
+};
+
+}  // namespace detail
+}  // namespace heddle

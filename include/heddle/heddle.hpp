@@ -1,0 +1,20 @@
+#pragma once
+
+// All that application code needs, and no header of Asio or spdlog. I/O, HTTP and observation have their own headers.
+
+#include <heddle/callback.hpp>
+#include <heddle/cancellation.hpp>
+#include <heddle/context.hpp>
+#include <heddle/errors.hpp>
+#include <heddle/job.hpp>
+#include <heddle/owned_scope.hpp>
+#include <heddle/scope.hpp>
+#include <heddle/task.hpp>
+#include <heddle/time.hpp>
+#include <heddle/when_all.hpp>
+#include <heddle/when_any.hpp>
+#include <heddle/with_context.hpp>
+
+#include <heddle/dispatchers/event_loop.hpp>
+#include <heddle/dispatchers/loop_callbacks.hpp>
+#include <heddle/dispatchers/runtime.hpp>

@@ -1,0 +1,102 @@
+#include <heddle/block.hpp>
+
+#include <heddle/cancellation.hpp>
+#include <heddle/with_context.hpp>
+
+#include "canceller.hpp"
+#include "job_extras.hpp"
+#include "thread.hpp"
+
+namespace heddle {
+
+using detail::job_core;
+
+job_core& block::running_job() {
+  job_core* running = detail::running_job();
+  if (running == nullptr) detail::throw_misuse("heddle: this needs a task around it: start one with heddle::run");
+  return *running;
+}
+
+block::block() {
+  job_core& host = running_job();
+  enter(host, host.ambient);
+}
+
+void block::enter(job_core& host, const detail::ambient* inside) noexcept {
+  const biased_mutex::guard held(host.lock, *host.thread);
+  push(host);
+  host.ambient = inside;
+  if (kind == detail::block_kind::shield) {
+    cancelled = false;
+    host.cancelled.store(false, std::memory_order_relaxed);
+  }
+}
+
+void block::leave() noexcept {
+  const biased_mutex::guard held(job->lock, *job->thread);
+  pop();
+}
+
+bool block::cancel() noexcept {
+  detail::thread_state& self = detail::local_thread();
+  detail::canceller spread(self);
+  const biased_mutex::guard held(job->lock, self);
+  return spread.cancel(*job, this);
+}
+
+bool block::was_cancelled_directly() noexcept {
+  const biased_mutex::guard held(job->lock, detail::local_thread());
+  return cancelled_directly;
+}
+
+shield_block::shield_block() : block(detail::block_kind::shield) {
+  job_core& host = running_job();
+  inside_ = *host.ambient;
+  inside_.deadline = never;
+  enter(host, &inside_);
+}
+
+detail::context_block::context_block(const context& changes) : block(block_kind::plain) {
+  job_core& host = running_job();
+  inside_ = changes.over(*host.ambient);
+  if (inside_.where != host.ambient->where) {
+    inside_.where->admit();
+    hops_ = true;
+  }
+  enter(host, &inside_);
+}
+
+bool is_cancelled() noexcept {
+  const job_core* running = detail::running_job();
+  return running != nullptr && running->is_cancelled();
+}
+
+void throw_if_cancelled() {
+  if (is_cancelled()) throw cancelled_error();
+}
+
+std::stop_token current_stop_token() {
+  job_core* running = detail::running_job();
+  if (running == nullptr) return {};
+
+  const biased_mutex::guard held(running->lock);
+  if (running->is_cancelled()) {
+    std::stop_source stopped;  // NOLINT(misc-const-correctness): `request_stop` is not const in every library.
+    stopped.request_stop();
+    return stopped.get_token();
+  }
+  detail::stop_request*& stop =
+      running->innermost != nullptr ? running->innermost->state().stop : running->need_extras().stop;
+  if (stop == nullptr) stop = new detail::stop_request;
+  return stop->source.get_token();
+}
+
+void detail::discard(stop_request* unused) noexcept { delete unused; }
+
+void detail::weigh_cleanup(const ending& work, const ending& cleanup) {
+  if (!cleanup.failed()) return;
+  if (!work.failed()) std::rethrow_exception(cleanup.failure());
+  if (cleanup.failure() != work.failure()) report_failure(cleanup.failure());
+}
+
+}  // namespace heddle

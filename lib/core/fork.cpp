@@ -1,0 +1,157 @@
+#include <heddle/detail/fork.hpp>
+
+#include "canceller.hpp"
+#include "thread.hpp"
+
+#include <new>
+
+namespace heddle {
+namespace detail {
+
+/// A job that runs a share of a group's children.
+class fork::helper final : public job_core, public fork {
+ public:
+  helper() noexcept : fork(nullptr, nullptr, 0, 0) { handles = 1; }
+  ~helper() override = default;
+
+  /// With the lock of `from`'s job held: takes the last `count` children that `from` has not started.
+  void take(fork& from, std::size_t count) noexcept {
+    group_ = from.group_;
+    end_ = from.end_;
+    next_ = from.end_ -= count;
+  }
+
+  /// Joins the group, which the job that the children came from keeps open. `held` is that job's lock.
+  void launch(job_core& from, biased_mutex::guard& held, thread_state& self) noexcept {
+    job_core& host = group_->host();
+    if (&host == &from) {
+      link(self);
+      held.unlock();
+    } else {
+      held.unlock();
+      const biased_mutex::guard host_held(host.lock, self);
+      link(self);
+    }
+    post_arrival(self);
+  }
+
+  [[nodiscard]] const std::type_info& callable_type() const noexcept override { return typeid(fork); }
+
+ private:
+  void link(thread_state& self) noexcept {
+    parent = group_;
+    job_core::ambient = group_->block::state().inherited;
+    marked = group_->block::state().cancelled;
+    job_core::cancelled.store(marked, std::memory_order_relaxed);
+    if (job_core::ambient->where->traits().single_thread) lock.bias_to(self);
+    group_->children.push_back(*this);
+  }
+
+  void start() override { block::enter(*this, job_core::ambient); }
+  frame& child(std::size_t index, job_core& job) override { return group_->child(index, job); }
+};
+
+void fork::resume() noexcept {
+  job_core& job = host();
+  drive<false>(job, [&](std::size_t index) -> frame& { return group_->child(index, job); });
+}
+
+void fork::child_broke(run_state how, std::source_location function) noexcept {
+  job_core& job = host();
+  if (how == run_state::failed) return group_->fail(take_failure(job), job, function);
+  canceller spread(*job.thread);
+  const biased_mutex::guard held(job.lock, *job.thread);
+  cut_short = true;
+  spread.cancel(job, this);
+}
+
+// Each way out of `drive` but the usual one.
+bool fork::pause(job_core& job) noexcept {
+  job.top = nullptr;
+  biased_mutex::guard held(job.lock, *job.thread);
+  if (next_ != end_ && !state().cancelled) {
+    held.unlock();
+    // Where every operation is a scheduling point, so is each child, and the rest may overtake it.
+    if (job.ambient->where->traits().budget == 0) spill(job);
+    job.next_step = step::breathe;
+    return false;
+  }
+
+  if (next_ != end_) cut_short = true;
+  next_ = end_;
+  if (!children.empty()) {
+    job.next_step = step::drain;
+    return false;
+  }
+  pop();
+  job.top = awaiting_;
+  if (failure || !cut_short) return true;
+  job.next_step = step::unwind;
+  return false;
+}
+
+void fork::spill(job_core& job) noexcept {
+  thread_state& self = *job.thread;
+  if (self.spare != nullptr) self.spare->show(nullptr, self);
+  job.forked = false;
+
+  for (block* at = job.innermost; at != nullptr; at = at->state().outer) {
+    if (at->state().kind != block_kind::fork) continue;
+    auto& share = static_cast<fork&>(*at);
+    // No thief can see the job now, so this thread is the only one to use these fields.
+    if (std::exchange(share.spilled_, true)) return;
+    if (share.next_ == share.end_) continue;
+    try {
+      biased_mutex::guard held(job.lock, self);
+      if (!share.state().cancelled) share.hand_over(share.end_ - share.next_, held, self);
+    } catch (const std::bad_alloc&) {
+      share.group_->fail(std::current_exception(), job);
+    }
+  }
+}
+
+bool fork::steal_from(job_core& job, thread_state& self) noexcept {
+  biased_mutex::guard held(job.lock, self);
+  fork* oldest = nullptr;
+  for (block* at = job.innermost; at != nullptr; at = at->state().outer) {
+    if (at->state().kind != block_kind::fork) continue;
+    auto& share = static_cast<fork&>(*at);
+    if (share.spilled_) break;
+    if (share.next_ != share.end_ && !share.state().cancelled) oldest = &share;
+  }
+  if (oldest == nullptr) return false;
+  try {
+    oldest->hand_over((oldest->end_ - oldest->next_ + 1) / 2, held, self);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+void fork::hand_over(std::size_t count, biased_mutex::guard& held, thread_state& self) {
+  auto* taker = new helper;
+  taker->take(*this, count);
+  taker->launch(host(), held, self);
+}
+
+}  // namespace detail
+
+void spare_work::attach() noexcept { detail::local_thread().spare = this; }
+
+void spare_work::detach() noexcept { detail::local_thread().spare = nullptr; }
+
+void spare_work::show(detail::job_core* job, detail::thread_state& self) noexcept {
+  if (job_.load(std::memory_order_relaxed) == job) return;
+  const biased_mutex::guard held(lock_, self);
+  job_.store(job, std::memory_order_relaxed);
+}
+
+bool spare_work::steal() noexcept {
+  // The job cannot end its step while this is held, so its forks stay open.
+  detail::thread_state& self = detail::local_thread();
+  const biased_mutex::guard held(lock_, self);
+  detail::job_core* job = job_.load(std::memory_order_relaxed);
+  return job != nullptr && detail::fork::steal_from(*job, self);
+}
+
+}  // namespace heddle

@@ -1,0 +1,95 @@
+#include <heddle/job.hpp>
+
+#include <heddle/detail/nursery.hpp>
+
+#include "job_extras.hpp"
+#include "thread.hpp"
+
+#include <array>
+
+namespace heddle {
+
+using detail::run_state;
+
+const char* to_string(job_state state) noexcept {
+  constexpr std::array names{"created", "active", "suspended", "resuming", "completed", "failed", "cancelled"};
+  return names[static_cast<std::size_t>(state)];
+}
+
+job_state detail::public_state(const job_core& of) noexcept {
+  using enum job_state;
+  constexpr std::array states{created, active, suspended, resuming, resuming, completed, failed, cancelled};
+  return states[static_cast<std::size_t>(of.state.load(std::memory_order_acquire))];
+}
+
+job_state job::state() const noexcept { return core_ != nullptr ? public_state(*core_) : job_state::completed; }
+
+bool job::cancelling() const noexcept {
+  if (core_ == nullptr) return false;
+  const biased_mutex::guard held(core_->lock);
+  return core_->marked && !core_->has_ended();
+}
+
+bool job::listen(job_listener& listener) const {
+  if (core_ == nullptr) return false;
+  const biased_mutex::guard held(core_->lock, detail::local_thread());
+  if (core_->has_ended()) return false;
+  core_->need_extras().listeners.push_back(listener);
+  return true;
+}
+
+bool job::unlisten(job_listener& listener) const noexcept {
+  const biased_mutex::guard held(core_->lock, detail::local_thread());
+  if (core_->has_ended()) return false;
+  listener.unlink();
+  return true;
+}
+
+job current_job() noexcept {
+  detail::job_core* running = detail::running_job();
+  if (running != nullptr) running->add_handle();
+  return job(running);
+}
+
+namespace detail {
+
+namespace {
+
+/// A cancellation holds the lock of the job where it began until it has marked all below. So after this, one that has
+/// reached any other job has reached `job` too, if it ever will.
+void let_cancellation_spread(job_core& job) noexcept {
+  for (nursery* parent = job.parent; parent != nullptr; parent = parent->host().parent) {
+    const biased_mutex::guard held(parent->host().lock);
+  }
+}
+
+}  // namespace
+
+void join_wait::start() {
+  if (target_.core() == running_job()) throw_misuse("heddle: a job cannot wait for itself to end");
+  if (!target_.listen(*this)) job_ended();
+}
+
+void join_wait::check_result(bool take) const {
+  job_core& ended = target();
+  const run_state how = ended.state.load(std::memory_order_acquire);
+  if (how == run_state::cancelled) {
+    let_cancellation_spread(*running_job());
+    throw cancelled_error();
+  }
+
+  biased_mutex::guard held(ended.lock, local_thread());
+  if (how == run_state::failed) {
+    if (ended.extras == nullptr || !ended.extras->failure) throw std::bad_alloc();
+    const std::unique_ptr<failure_report> observed = std::move(ended.extras->unobserved);
+    held.unlock();
+    std::rethrow_exception(ended.extras->failure);
+  }
+  if (ended.extras != nullptr && ended.extras->result_taken) {
+    throw_misuse("heddle: this deferred's result was already moved out: await it once, or as an lvalue to copy it");
+  }
+  if (take) ended.need_extras().result_taken = true;
+}
+
+}  // namespace detail
+}  // namespace heddle

@@ -1,0 +1,146 @@
+// How a job ends, and how its memory outlives it for the sake of its handles.
+
+#include <heddle/detail/nursery.hpp>
+#include <heddle/spare_work.hpp>
+
+#include "job_extras.hpp"
+#include "thread.hpp"
+#include "unwinding.hpp"
+
+namespace heddle::detail {
+
+namespace {
+
+bool is_supervisor(nursery& parent) noexcept {
+  return parent.state().kind == block_kind::scope && static_cast<scope_core&>(parent).kind != scope_kind::ordinary;
+}
+
+/// Keeps the failure of an `async` for whoever awaits it. Gives false if nobody can.
+bool keep_failure(job_core& failed, const std::exception_ptr& error, bool supervised) noexcept {
+  try {
+    auto unobserved = supervised ? std::make_unique<failure_report>(error, failed) : nullptr;
+    const biased_mutex::guard held(failed.lock);
+    job_extras& extras = failed.need_extras();
+    if (extras.result_given_up) return false;
+    extras.failure = error;
+    extras.unobserved = std::move(unobserved);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+void pass_on_failure(job_core& failed, const std::exception_ptr& error) noexcept {
+  const bool supervised = is_supervisor(*failed.parent);
+  const bool kept = (failed.traits & job_core::keeps_result) != 0 && keep_failure(failed, error, supervised);
+  if (!supervised) {
+    failed.parent->fail(error, failed);
+  } else if (!kept) {
+    report(error, failed);
+  }
+}
+
+}  // namespace
+
+job_core::~job_core() {
+  if (extras != nullptr) {
+    discard(extras->stop);
+    delete extras;
+  }
+}
+
+job_extras& job_core::need_extras() {
+  if (extras == nullptr) extras = new job_extras;
+  return *extras;
+}
+
+// The order is what the outside relies on. The scope hears of a failure before anyone who joins wakes. The job counts
+// as ended once its callable is gone, and leaves its scope only when nothing that it borrowed is in use.
+void job_core::finish(run_state how) noexcept {
+  thread_state& self = *thread;
+  if (forked && self.spare != nullptr) self.spare->show(nullptr, self);
+  if (innermost != nullptr) static_cast<scope_core*>(innermost)->end_owned();
+
+  {
+    const std::exception_ptr error = how == run_state::failed ? take_failure(*this) : nullptr;
+    if ((traits & has_callable) != 0) {
+      const unwinding raised(how != run_state::completed);
+      drop_callable();
+    }
+    if (error) pass_on_failure(*this, error);
+  }
+  if ((traits & (has_remains | keeps_result)) == has_remains) drop_result();
+  if ((traits & admitted) != 0) ambient->where->release();
+
+  // What runs from here on, listeners and the context's destructors, is no part of the job.
+  self.job = nullptr;
+  bool last_handle = false;
+  {
+    biased_mutex::guard held(lock, self);
+    state.store(how, std::memory_order_release);
+    last_handle = --handles == 0;
+    if (extras != nullptr) [[unlikely]] {
+      intrusive_list<job_listener> listeners;
+      listeners.splice_back(extras->listeners);
+      held.unlock();
+      while (job_listener* listener = listeners.pop_front()) listener->job_ended();
+    }
+  }
+  if (last_handle) last_handle_gone();
+  if ((traits & has_remains) != 0) drop_context();
+
+  if (parent != nullptr) parent->remove(*this, how, self);
+  if (last_handle) {
+    delete this;
+  } else {
+    free_half();
+  }
+}
+
+void job_core::end_unlaunched() noexcept {
+  {
+    const unwinding raised;
+    drop_callable();
+  }
+  if ((traits & admitted) != 0) ambient->where->release();
+  drop_context();
+  state.store(run_state::cancelled, std::memory_order_relaxed);
+  handles = 1;
+  half_freed = true;
+}
+
+void job_core::add_handle() noexcept {
+  const biased_mutex::guard held(lock, local_thread());
+  ++handles;
+}
+
+void job_core::drop_handle() noexcept {
+  biased_mutex::guard held(lock, local_thread());
+  if (--handles != 0) return;
+  held.unlock();
+  last_handle_gone();
+  free_half();
+}
+
+void job_core::give_up_result() {
+  biased_mutex::guard held(lock);
+  need_extras().result_given_up = true;
+  const std::unique_ptr<failure_report> unobserved = std::move(extras->unobserved);
+  held.unlock();
+  if (unobserved) unobserved->send();
+}
+
+void job_core::last_handle_gone() noexcept {
+  if ((traits & keeps_result) == 0) return;
+  drop_result();
+  if (extras != nullptr && extras->unobserved) extras->unobserved->send();
+}
+
+void job_core::free_half() noexcept {
+  biased_mutex::guard held(lock, local_thread());
+  const bool whole = std::exchange(half_freed, true);
+  held.unlock();
+  if (whole) delete this;
+}
+
+}  // namespace heddle::detail

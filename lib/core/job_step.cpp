@@ -1,0 +1,279 @@
+// One step of a job: resuming its frames, and doing what they ask for until it has to leave the thread.
+
+#include <heddle/detail/fork.hpp>
+#include <heddle/errors.hpp>
+#include <heddle/suspension.hpp>
+
+#include "inspection.hpp"
+#include "thread.hpp"
+#include "unwinding.hpp"
+
+#include <stdexcept>
+
+namespace heddle::detail {
+
+namespace {
+
+/// With `job`'s lock held: a cancelled scope around the top frame whose children may still be using the job's frames.
+nursery* scope_to_outwait(job_core& job) noexcept {
+  block* end = job.innermost;
+  for (; end != nullptr && end->state().cancelled && !end->state().quiet; end = end->state().outer) {
+    if (end->state().kind != block_kind::scope) continue;
+    auto* scope = static_cast<nursery*>(end);
+    if (!scope->children.empty()) return scope;
+  }
+  // A cancelled scope takes no more children, so these need no second look.
+  for (block* seen = job.innermost; seen != end; seen = seen->state().outer) seen->state().quiet = true;
+  return nullptr;
+}
+
+}  // namespace
+
+inline void job_core::activate(thread_state& self) noexcept {
+  const run_state before = state.load(std::memory_order_relaxed);
+  const dispatcher_traits& host = ambient->where->traits();
+  thread = &self;
+  budget = static_cast<std::int16_t>(host.budget * wait_cost);
+  state.store(run_state::active, std::memory_order_relaxed);
+  // An inspector, or a canceller that wants to retract the job, may have seen it queued. Let them finish.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (inspectors.load(std::memory_order_acquire) != 0 || (host.retracts && before != run_state::resuming))
+      [[unlikely]] {
+    const biased_mutex::guard held(lock, self);
+  }
+}
+
+inline void job_core::requeue() noexcept {
+  dispatcher& where = *ambient->where;
+  state.store(run_state::resuming, std::memory_order_release);
+  where.post(*this);
+}
+
+inline bool job_core::advance() noexcept {
+  if (next_step == step::check) next_step = is_cancelled() ? step::unwind : step::proceed;
+  while (next_step == step::proceed) {
+    if (top == nullptr) return frames_ended(run_state::completed, {});
+    top->handle().resume();
+  }
+
+  switch (next_step) {
+    case step::start:
+      next_step = step::proceed;
+      if (is_cancelled()) return frames_ended(run_state::cancelled, {});
+      try {
+        start();
+      } catch (...) {
+        fail();
+      }
+      return true;
+    case step::wait:
+      return await_settlement();
+    case step::yield:
+      if (budget <= 0) ambient->where->on_budget_spent();
+      next_step = step::check;
+      if (is_cancelled()) return true;
+      if (forked) fork::spill(*this);
+      requeue();
+      return false;
+    case step::breathe:
+      next_step = step::proceed;
+      if (thread->spare != nullptr) thread->spare->show(nullptr, *thread);
+      requeue();
+      return false;
+    case step::arrive:
+    case step::leave: {
+      const bool arriving = std::exchange(next_step, step::proceed) == step::arrive;
+      if (forked) fork::spill(*this);
+      lock.share(*thread);
+      if (!arriving) {
+        requeue();
+        return false;
+      }
+      state.store(run_state::arriving, std::memory_order_release);
+      post_arrival(*thread);
+      return false;
+    }
+    case step::drain:
+      return drain();
+    case step::fail: {
+      next_step = step::proceed;
+      std::source_location function;
+      if (frame* failed = top) {
+        // A parameter's destructor may launch a job inline, whose failure would take this one's place on the thread.
+        std::exception_ptr failure = std::exchange(thread->failure, nullptr);
+        function = failed->at;
+        top = failed->caller;
+        const unwinding raised;
+        failed->handle().destroy();
+        thread->failure = std::move(failure);
+      }
+      return top != nullptr || frames_ended(run_state::failed, function);
+    }
+    case step::unwind:
+      return unwind();
+    default:
+      return true;
+  }
+}
+
+void job_core::run() noexcept {
+  thread_state& self = local_thread();
+  job_core* const outer = std::exchange(self.job, this);
+  activate(self);
+  // A step inside another, from an inline launch or a modal loop, shares its stack.
+  depth = outer != nullptr ? outer->depth : 0;
+  while (advance()) {
+  }
+  self.job = outer;
+  if (outer != nullptr && outer->forked && self.spare != nullptr) self.spare->offer(*outer, self);
+}
+
+bool job_core::begin_wait(suspension& operation, bool cancellable) noexcept {
+  if (cancellable) {
+    if (budget < 0) ambient->where->on_budget_spent();
+    if (is_cancelled()) {
+      next_step = step::unwind;
+      return false;
+    }
+  }
+  waiter = &operation;
+  hook_due = cancellable;
+  next_step = step::wait;
+  settled.store(settlement::pending, std::memory_order_relaxed);
+  return true;
+}
+
+void job_core::settle(settlement how, bool run_here) noexcept {
+  thread_state& self = local_thread();
+  if (self.job == this) return settled.store(how, std::memory_order_relaxed);
+
+  biased_mutex::guard held(lock, self);
+  settled.store(how, std::memory_order_release);
+  const bool woken = wake();
+  held.unlock();
+  if (woken) run_here ? run() : post();
+}
+
+bool job_core::await_settlement() noexcept {
+  settlement how = settled.load(std::memory_order_acquire);
+  while (how == settlement::pending) {
+    if (hook_due && is_cancelled()) {
+      hook_due = false;
+      how = waiter->cancel() ? settlement::cancelled : settled.load(std::memory_order_acquire);
+      continue;
+    }
+    if (forked) fork::spill(*this);
+
+    const biased_mutex::guard held(lock, *thread);
+    how = settled.load(std::memory_order_relaxed);
+    if (how == settlement::pending && !(hook_due && is_cancelled())) {
+      state.store(run_state::suspended, std::memory_order_relaxed);
+      return false;
+    }
+  }
+
+  next_step = how == settlement::completed ? step::proceed : step::unwind;
+  if (budget >= 0) return true;
+  if (forked) fork::spill(*this);
+  requeue();
+  return false;
+}
+
+bool job_core::drain() noexcept {
+  if (forked) fork::spill(*this);
+  auto& waited_for = static_cast<nursery&>(*innermost);
+  const biased_mutex::guard held(lock, *thread);
+  waited_for.host_waits = !waited_for.children.empty() || (innermost->state().kind == block_kind::scope &&
+                                                           static_cast<scope_core&>(waited_for).held_open());
+  if (waited_for.host_waits) {
+    state.store(run_state::suspended, std::memory_order_relaxed);
+    return false;
+  }
+  next_step = step::proceed;
+  return true;
+}
+
+bool job_core::unwind() noexcept {
+  while (innermost != nullptr) {
+    biased_mutex::guard held(lock, *thread);
+    nursery* busy = scope_to_outwait(*this);
+    if (busy == nullptr) break;
+    if (!forked) {
+      busy->host_waits = true;
+      state.store(run_state::suspended, std::memory_order_relaxed);
+      return false;
+    }
+    held.unlock();
+    fork::spill(*this);
+  }
+
+  {
+    const unwinding raised;
+    while (frame* doomed = top) {
+      top = doomed->caller;
+      const bool left_shield = innermost != nullptr && !is_cancelled();
+      doomed->handle().destroy();
+      if (top != nullptr && innermost != nullptr && innermost->state().catcher == top) break;
+      // Past a block that was not cancelled, there may be scopes that are.
+      if (left_shield && top != nullptr) return true;
+    }
+  }
+  next_step = step::proceed;
+  return top != nullptr || frames_ended(run_state::cancelled, {});
+}
+
+bool job_core::frames_ended(run_state how, std::source_location where) noexcept {
+  if (innermost != nullptr && innermost->state().kind == block_kind::fork) {
+    auto& children = static_cast<fork&>(*innermost);
+    if (how != run_state::completed) children.child_broke(how, where);
+    children.resume();
+    return true;
+  }
+  finish(how);
+  return false;
+}
+
+void job_core::post_arrival(thread_state& self) noexcept {
+  dispatcher* where = ambient->where;
+  if (where->traits().retracts) [[unlikely]] {
+    // Under the lock, a canceller finds the job either in the queue or not yet on its way there.
+    const biased_mutex::guard held(lock, self);
+    dispatcher* elsewhere = is_cancelled() ? refuge() : nullptr;
+    if (elsewhere == nullptr) return where->post(*this);
+    where = elsewhere;
+  }
+  where->post(*this);
+}
+
+dispatcher* job_core::refuge() const noexcept {
+  const detail::ambient& from = *(innermost != nullptr ? innermost->state().inherited : parent->state().inherited);
+  for (dispatcher* candidate : {from.where, from.home}) {
+    if (candidate != nullptr && !candidate->traits().retracts) return candidate;
+  }
+  return nullptr;
+}
+
+void job_core::fail() noexcept {
+  thread->failure = current_failure(*this);
+  next_step = thread->failure ? step::fail : step::unwind;
+}
+
+std::exception_ptr current_failure(job_core& job) noexcept {
+  if (job.is_cancelled()) {
+    try {
+      throw;
+    } catch (const cancelled_error&) {
+      return nullptr;
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it is given below.
+    }
+  }
+  return std::current_exception();
+}
+
+std::exception_ptr take_failure(job_core& job) noexcept { return std::exchange(job.thread->failure, nullptr); }
+
+void rethrow_task_failure() { std::rethrow_exception(std::exchange(local_thread().failure, nullptr)); }
+
+void throw_misuse(const char* message) { throw std::logic_error(message); }
+
+}  // namespace heddle::detail

@@ -1,0 +1,192 @@
+#include <heddle/owned_scope.hpp>
+
+#include <heddle/cancellation.hpp>
+#include <heddle/job_tree.hpp>
+
+#include "canceller.hpp"
+#include "inspection.hpp"
+#include "job_extras.hpp"
+#include "thread.hpp"
+
+#include <thread>
+
+namespace heddle {
+
+using namespace detail;
+
+namespace {
+
+/// A holder has no code of its own to run, so it takes its last step on whichever thread lets it end.
+class in_place final : public dispatcher {
+ public:
+  in_place() : dispatcher("none") {}
+  void post(runnable& step) noexcept override { step.run(); }
+
+  /// Never destroyed, as a static runtime may shut down later.
+  static in_place& instance() {
+    static auto* const only = new in_place;
+    return *only;
+  }
+};
+
+/// The job that stands for an owned scope, or a whole runtime, in the tree. It has no frames, and is born waiting for
+/// its scope to close.
+class holder final : public job_core {
+ public:
+  /// The root of `runtime`.
+  explicit holder(environment& runtime) : holder({}, detail::ambient{.runtime = &runtime}) {}
+
+  /// An owned scope under `root`, for jobs that take `shared` over `base`.
+  static holder* open(holder& root, context shared, const detail::ambient& base) {
+    const detail::ambient resolved = shared.over(base);
+    std::unique_ptr<holder> made(new holder(std::move(shared), resolved));
+    resolved.where->admit();
+    made->admitted_ = resolved.where;
+    made->parent = &root.scope;
+
+    const biased_mutex::guard held(root.lock);
+    if (!root.scope.held_open()) throw closed_error("heddle: the runtime has shut down, and takes no new scope");
+    root.scope.children.push_back(*made);
+    ++root.scope.workers;
+    return made.release();
+  }
+
+  holder(const holder&) = delete;
+  holder& operator=(const holder&) = delete;
+  ~holder() override {
+    // It was never put in the tree.
+    if (innermost != nullptr) scope.end_owned();
+    drop_callable();
+  }
+
+  [[nodiscard]] const std::type_info& callable_type() const noexcept override {
+    return parent != nullptr ? typeid(owned_scope) : typeid(environment);
+  }
+
+  scope_core scope;
+
+ private:
+  holder(context values, const detail::ambient& shared)
+      : scope(*this, &shared_), values_(std::move(values)), shared_(shared), own_(shared) {
+    own_.where = &in_place::instance();
+    ambient = &own_;
+    traits = has_callable | has_remains;
+    next_step = step::drain;
+    state = run_state::suspended;
+  }
+
+  void start() override {}
+  void drop_callable() noexcept override {
+    if (admitted_ != nullptr) std::exchange(admitted_, nullptr)->release();
+  }
+  void drop_context() noexcept override { values_ = {}; }
+
+  context values_;
+  detail::ambient shared_;
+  detail::ambient own_;
+  dispatcher* admitted_ = nullptr;
+};
+
+environment& running_environment() {
+  environment* runtime = environment::current();
+  if (runtime == nullptr) throw_misuse("heddle: outside a task, an owned_scope needs its runtime: pass that first");
+  return *runtime;
+}
+
+scope_core& open_scope(environment& runtime, context shared) {
+  const ambient* creator = current_ambient();
+  const ambient base{.home = creator != nullptr && creator->runtime == &runtime ? creator->home : nullptr,
+                     .runtime = &runtime};
+  if (!shared.has_dispatcher()) shared = context(loop) + std::move(shared);
+  return holder::open(static_cast<holder&>(*runtime.root().core()), std::move(shared), base)->scope;
+}
+
+bool runs_under(const job_core* job, const job_core& ancestor) noexcept {
+  while (job != nullptr && job != &ancestor) job = job->parent != nullptr ? &job->parent->host() : nullptr;
+  return job != nullptr;
+}
+
+void refuse_own_job(const job& lifetime) {
+  if (runs_under(running_job(), *lifetime.core())) {
+    throw_misuse("heddle: a job cannot wait for its own owned_scope to close: call cancel() instead");
+  }
+}
+
+enum class others : std::uint8_t { none, running, waiting };
+
+/// What the jobs of `scope` are doing, apart from the one that the caller is part of.
+others other_jobs(scope_core& scope) noexcept {
+  const biased_mutex::guard held(scope.owner->lock);
+  others found = others::none;
+  for (job_core* child = scope.children.first(); child != nullptr; child = scope.children.after(*child)) {
+    if (child->has_ended() || runs_under(running_job(), *child)) continue;
+    if (child->state != run_state::active) return others::waiting;
+    found = others::running;
+  }
+  return found;
+}
+
+}  // namespace
+
+environment::environment(error_handler handler)
+    : on_error_(std::make_shared<const error_handler>(handler ? std::move(handler) : log_failure)),
+      root_(new holder(*this)) {
+  allow_unlocked_steps();
+}
+
+environment::~environment() {
+  root_.cancel();
+  if (!root_.done()) stop_program("heddle: a runtime was destroyed with jobs alive:\n" + describe_jobs(root_));
+}
+
+environment* environment::current() noexcept {
+  const ambient* in = current_ambient();
+  return in != nullptr ? in->runtime : nullptr;
+}
+
+owned_scope::owned_scope(context shared) : owned_scope(running_environment(), std::move(shared)) {}
+
+owned_scope::owned_scope(environment& runtime, context shared)
+    : scope(open_scope(runtime, std::move(shared))), lifetime_(core().owner) {}
+
+owned_scope::~owned_scope() {
+  // A job on another thread may have let go of our owner a moment before we did, and be about to end.
+  const time_point patience = time_point::clock::now() + std::chrono::seconds(5);
+  for (others found = other_jobs(core()); found != others::none; found = other_jobs(core())) {
+    if (found == others::waiting || time_point::clock::now() > patience) {
+      stop_program(
+          "heddle: an owned_scope was destroyed with jobs alive: co_await its close() first, or let its jobs "
+          "hold their object by shared_ptr\n" +
+          describe_jobs(lifetime_));
+    }
+    std::this_thread::yield();
+  }
+  refuse_new_jobs();
+}
+
+void owned_scope::refuse_new_jobs() noexcept {
+  scope_core& scope = core();
+  canceller spread(local_thread());
+  biased_mutex::guard held(scope.owner->lock);
+  scope.closed = true;
+  scope.body_done = true;
+  if (scope.workers == 0) spread.cancel_children(scope);
+  const bool woken = scope.children.empty() && scope.owner->wake();
+  held.unlock();
+  if (woken) scope.owner->post();
+}
+
+task<> owned_scope::close() {
+  refuse_own_job(lifetime_);
+  cancel();
+  const shield_block shield;
+  co_await lifetime_.join();
+}
+
+task<> owned_scope::drain() {
+  refuse_own_job(lifetime_);
+  refuse_new_jobs();
+  co_await finally([this] { return lifetime_.join(); }, [this] { return close(); });
+}
+
+}  // namespace heddle
