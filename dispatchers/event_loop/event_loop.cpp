@@ -1,0 +1,233 @@
+#include <heddle/dispatchers/event_loop.hpp>
+
+#include <heddle/context.hpp>
+#include <heddle/dispatchers/inbox.hpp>
+#include <heddle/timer_wheel.hpp>
+
+#include "loop_poller.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace heddle {
+
+namespace {
+
+constinit thread_local event_loop* running_loop = nullptr;
+
+using steady = std::chrono::steady_clock;
+
+/// How long ready jobs may keep timers and I/O waiting, as far as their steps are short.
+constexpr duration poll_budget = std::chrono::microseconds(250);
+
+}  // namespace
+
+class event_loop::engine {
+ public:
+  explicit engine(loop_clock* replacement) : clock(replacement) {}
+
+  [[nodiscard]] time_point now() const noexcept { return clock != nullptr ? clock->now() : steady::now(); }
+
+  intrusive_list<phase_wait>& waiting_for(loop_phase phase) noexcept {
+    return waiting_[static_cast<std::size_t>(phase)];
+  }
+
+  void turn() {
+    run_timers();
+    run_phase(loop_phase::pending);
+    poll();
+    run_phase(loop_phase::check);
+    run_phase(loop_phase::close);
+  }
+
+  void post_from_outside(runnable& step) noexcept {
+    if (inbox_.push(step)) io.wake();
+  }
+
+  struct stop_request final : runnable {
+    void run() noexcept override {
+      received = true;
+      posted = false;
+    }
+    std::atomic<bool> posted = false;
+    bool received = false;
+  };
+
+  run_queue ready;
+  bool has_ticks = false;
+  loop_clock* const clock;
+  stop_request stop;
+  timer_wheel timers;
+  loop_poller io;
+
+ private:
+  void drain_ticks() noexcept {
+    if (has_ticks) [[unlikely]] {
+      do {
+        for (const loop_phase queue : {loop_phase::next_tick, loop_phase::microtask}) {
+          while (phase_wait* callback = waiting_for(queue).pop_front()) callback->fire();
+        }
+      } while (!waiting_for(loop_phase::next_tick).empty());
+      has_ticks = false;
+    }
+  }
+
+  void run_timers() noexcept {
+    if (timers.next_due() == never) return;
+    intrusive_list<timer> due;
+    timers.collect(now(), due);
+    while (timer* alarm = due.pop_front()) {
+      alarm->fire();
+      drain_ticks();
+    }
+  }
+
+  void run_phase(loop_phase phase) noexcept {
+    intrusive_list<phase_wait> batch;
+    batch.splice_back(waiting_for(phase));
+    while (phase_wait* callback = batch.pop_front()) {
+      callback->fire();
+      drain_ticks();
+    }
+  }
+
+  [[nodiscard]] bool has_work() noexcept {
+    return !ready.empty() || !inbox_.empty() || stop.received ||
+           std::any_of(waiting_.begin(), waiting_.end(), [](const auto& queue) { return !queue.empty(); });
+  }
+
+  void poll() {
+    io.poll();
+    if (!has_work()) idle();
+    drain_ticks();
+    run_phase(loop_phase::poll);
+    run_ready();
+  }
+
+  // The clock is read at doubling intervals, so that slow steps are noticed early and quick ones pay little for it.
+  void run_ready() noexcept {
+    inbox_.take(ready);
+    time_point ends = never;
+    for (unsigned stride = 4; !ready.empty(); stride = std::min(stride * 2, 256U)) {
+      for (unsigned left = stride; left != 0; --left) {
+        runnable* step = ready.pop();
+        if (step == nullptr) return;
+        step->run();
+        drain_ticks();
+      }
+      // A replaced clock may stand still, and its user wants the same order on every run.
+      if (clock != nullptr) {
+        if (stride == 256) return;
+      } else if (ends == never) {
+        ends = steady::now() + poll_budget;
+      } else if (steady::now() >= ends) {
+        return;
+      }
+      inbox_.take(ready);
+    }
+  }
+
+  void idle() {
+    time_point deadline = timers.next_due();
+    if (clock != nullptr && deadline != never) {
+      if (deadline <= now() || clock->idle_until(deadline)) return;
+      deadline = never;
+    }
+    if (spin() || !inbox_.fall_asleep()) return;
+
+    const time_point slept_at = steady::now();
+    io.wait_until(deadline);
+    const bool by_post = inbox_.wake_up();
+    if (by_post) io.expect_wake();
+    spins_ = by_post && steady::now() - slept_at < worth_spinning;
+  }
+
+  // Waking a thread takes tens of microseconds, far longer than a short call on a pool. So the loop watches its inbox
+  // for a moment first, but only while posts have been coming that quickly: a lightly loaded loop never spins.
+  bool spin() {
+    if (!spins_) return false;
+    const time_point ends = steady::now() + spin_time;
+    do {
+      for (int look = 0; look < 2000; ++look) {
+        if (!inbox_.empty()) return true;
+      }
+      io.poll();
+      if (has_work()) return true;
+    } while (steady::now() < ends);
+    return spins_ = false;
+  }
+
+  static constexpr duration spin_time = std::chrono::microseconds(20);
+  static constexpr duration worth_spinning = std::chrono::microseconds(100);
+
+  std::array<intrusive_list<phase_wait>, 7> waiting_;
+  bool spins_ = false;
+  inbox inbox_;
+};
+
+event_loop::event_loop(std::string name, loop_clock* clock)
+    : dispatcher(std::move(name), {.single_thread = true, .is_loop = true}), engine_(std::make_unique<engine>(clock)) {}
+
+event_loop::~event_loop() = default;
+
+event_loop* event_loop::current() noexcept { return running_loop; }
+
+void event_loop::run() {
+  if (running_loop != nullptr || current_dispatcher() != nullptr) {
+    throw std::logic_error("heddle: a loop cannot run inside a task or another loop: co_await the work instead");
+  }
+  running_loop = this;
+  const std::unique_ptr<event_loop, void (*)(event_loop*)> leave(this, [](event_loop*) { running_loop = nullptr; });
+  while (!std::exchange(engine_->stop.received, false)) engine_->turn();
+}
+
+void event_loop::stop() noexcept {
+  if (!engine_->stop.posted.exchange(true)) post(engine_->stop);
+}
+
+void event_loop::post(runnable& step) noexcept {
+  if (running_loop == this) [[likely]] {
+    engine_->ready.push(step);
+  } else {
+    engine_->post_from_outside(step);
+  }
+}
+
+time_point event_loop::now() const noexcept { return engine_->now(); }
+
+void event_loop::start_timer(timer& alarm) { engine_->timers.add(alarm); }
+
+bool event_loop::stop_timer(timer& alarm) noexcept { return timer_wheel::remove(alarm); }
+
+poller* event_loop::io_poller() { return &engine_->io.open(); }
+
+void event_loop::phase_wait::start() {
+  if (&job_dispatcher() != running_loop) {
+    throw std::logic_error(
+        "heddle: only an event loop has phases: move there first, with with_context(heddle::loop, ...)");
+  }
+  engine& host = *running_loop->engine_;
+  if (phase_ == loop_phase::timers) {
+    deadline = time_after(host.now(), delay_);
+    host.timers.add(*this);
+  } else {
+    host.waiting_for(phase_).push_back(*this);
+    host.has_ticks = host.has_ticks || phase_ >= loop_phase::next_tick;
+  }
+}
+
+bool event_loop::phase_wait::cancel() noexcept {
+  if (!timer_wheel::remove(*this)) list_node<phase_wait>::unlink();
+  return true;
+}
+
+const char* event_loop::phase_wait::what() const noexcept {
+  constexpr std::array names{"a timer",         "the pending phase",   "the poll phase",     "the check phase",
+                             "the close phase", "the next-tick queue", "the microtask queue"};
+  return names[static_cast<std::size_t>(phase_)];
+}
+
+void event_loop::phase_wait::fire() noexcept { cancel_requested() ? complete_cancelled() : complete_here(); }
+
+}  // namespace heddle

@@ -1,0 +1,113 @@
+#include "loop_poller.hpp"
+
+#include <heddle/dispatchers/poller.hpp>
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+
+#include <array>
+#include <cstddef>
+#include <thread>
+#include <utility>
+
+namespace heddle {
+
+namespace {
+
+/// Room for the one handler that wakes the loop, so that waking cannot fail.
+struct wake_slot {
+  alignas(std::max_align_t) std::array<std::byte, 128> bytes;
+  std::atomic<bool> queued = false;
+};
+
+template <class T>
+struct wake_allocator {
+  using value_type = T;
+
+  explicit wake_allocator(wake_slot* memory) noexcept : slot(memory) {}
+  template <class U>
+  wake_allocator(const wake_allocator<U>& other) noexcept : slot(other.slot) {}  // NOLINT(google-explicit-constructor)
+
+  T* allocate(std::size_t /*one*/) {
+    static_assert(sizeof(T) <= sizeof slot->bytes);
+    return reinterpret_cast<T*>(slot->bytes.data());
+  }
+  void deallocate(T* /*memory*/, std::size_t /*one*/) noexcept {}
+  bool operator==(const wake_allocator&) const = default;
+
+  wake_slot* slot;
+};
+
+struct wake_handler {
+  using allocator_type = wake_allocator<void>;
+  [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_type(slot); }
+  // An exchange, so that the loop sees the post of a waker that found this still queued.
+  void operator()() const noexcept { slot->queued.exchange(false); }
+
+  wake_slot* slot;
+};
+
+}  // namespace
+
+struct loop_poller::reactor {
+  wake_slot wake;
+  asio::io_context context{1};
+  asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
+  asio::steady_timer alarm{context};
+  time_point alarm_at = never;
+  poller shown{context, true};
+};
+
+loop_poller::loop_poller() = default;
+
+loop_poller::~loop_poller() {
+  while (finished_wakes_.load(std::memory_order_acquire) != expected_wakes_) std::this_thread::yield();
+  delete reactor_.load();
+}
+
+poller& loop_poller::open() {
+  if (reactor* opened = reactor_.load(std::memory_order_acquire)) return opened->shown;
+  const std::lock_guard held(mutex_);
+  if (reactor_.load() == nullptr) reactor_ = new reactor;
+  woken_.notify_one();
+  return reactor_.load()->shown;
+}
+
+void loop_poller::poll(reactor& opened) { opened.context.poll(); }
+
+void loop_poller::wait_until(time_point deadline) {
+  reactor* opened = reactor_.load(std::memory_order_acquire);
+  if (opened == nullptr) {
+    std::unique_lock held(mutex_);
+    const auto roused = [&] { return std::exchange(wake_pending_, false) || reactor_.load() != nullptr; };
+    if (deadline == never) return woken_.wait(held, roused);
+    woken_.wait_until(held, deadline, roused);
+    return;
+  }
+
+  // An alarm that is set too early is left to ring: that is cheaper than moving it each time a timeout is dropped.
+  if (deadline < opened->alarm_at) {
+    opened->alarm_at = deadline;
+    opened->alarm.expires_at(deadline);
+    opened->alarm.async_wait([opened](const std::error_code& error) {
+      if (!error) opened->alarm_at = never;
+    });
+  }
+  opened->context.run_one();
+}
+
+void loop_poller::wake() noexcept {
+  if (reactor* opened = reactor_.load(std::memory_order_acquire)) {
+    if (!opened->wake.queued.exchange(true)) asio::post(opened->context, wake_handler{&opened->wake});
+  } else {
+    {
+      const std::lock_guard held(mutex_);
+      wake_pending_ = true;
+    }
+    woken_.notify_one();
+  }
+  finished_wakes_.fetch_add(1, std::memory_order_release);
+}
+
+}  // namespace heddle

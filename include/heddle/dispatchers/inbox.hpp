@@ -1,0 +1,53 @@
+#pragma once
+
+#include <heddle/dispatcher.hpp>
+
+#include <atomic>
+#include <utility>
+
+namespace heddle {
+
+/// Steps that any thread hands to one owner, which takes them in batches and may sleep while there are none.
+class inbox {
+ public:
+  /// Gives true if the owner was asleep. The caller, and no other, must then wake it. After false, touch nothing of the
+  /// owner's: it may have run the step and gone.
+  [[nodiscard]] bool push(runnable& step) noexcept {
+    node* newest = newest_.load(std::memory_order_relaxed);
+    do {
+      step.next = newest == &asleep_ ? nullptr : newest;
+      // Release pairs with the acquire in `take`: the owner must see the step's fields before the step.
+    } while (!newest_.compare_exchange_weak(newest, &step, std::memory_order_acq_rel, std::memory_order_relaxed));
+    return newest == &asleep_;
+  }
+
+  /// For the owner, while awake.
+  [[nodiscard]] bool empty() const noexcept { return newest_.load(std::memory_order_relaxed) == nullptr; }
+
+  /// For the owner, while awake: moves everything to `out`, oldest first.
+  void take(run_queue& out) noexcept {
+    if (empty()) return;
+    run_queue batch;
+    for (node* step = newest_.exchange(nullptr, std::memory_order_acquire); step != nullptr;) {
+      batch.push_front(*static_cast<runnable*>(std::exchange(step, step->next)));
+    }
+    out.splice_back(batch);
+  }
+
+  /// For the owner. Gives false, and stays awake, if there is something to take.
+  [[nodiscard]] bool fall_asleep() noexcept { return replace(nullptr, &asleep_); }
+
+  /// For the owner, after `fall_asleep` gave true. Gives true if a `push` did too, so that a wake-up has come or is
+  /// owed.
+  [[nodiscard]] bool wake_up() noexcept { return !replace(&asleep_, nullptr); }
+
+ private:
+  using node = list_node<runnable>;
+
+  bool replace(node* expected, node* desired) noexcept { return newest_.compare_exchange_strong(expected, desired); }
+
+  alignas(64) std::atomic<node*> newest_{nullptr};
+  node asleep_;
+};
+
+}  // namespace heddle
