@@ -1,0 +1,18 @@
+# A program of the benchmarks that does not use heddle.
+function(heddle_add_bench_peer name source)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  target_link_libraries(${name} PRIVATE Asio::Asio Threads::Threads)
+  # Asio 1.22 does not see that Clang has coroutines.
+  target_compile_definitions(${name} PRIVATE ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
+  heddle_set_warnings(${name})
+endfunction()
+
+heddle_add_bench_peer(bench_asio peers/asio_scheduler.cpp)
+heddle_add_bench_peer(bench_asio_server peers/asio_server.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  heddle_add_bench_peer(bench_epoll_server peers/epoll_server_linux.cpp)
+  heddle_add_bench_peer(bench_load load_linux.cpp)
+endif()
+
