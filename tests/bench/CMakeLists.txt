@@ -16,3 +16,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   heddle_add_bench_peer(bench_load load_linux.cpp)
 endif()
 
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+add_test(NAME bench_results COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/results_test.py)
+set_tests_properties(bench_results PROPERTIES LABELS once)
+

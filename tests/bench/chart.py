@@ -37,8 +37,11 @@ def svg(report: Report) -> str:
             _text(RIGHT + 64, y + 4, f"{own} {row['unit']}; {row['best_peer']} {peer}"),
         ]
 
-    means = [f"; {s['name']} geometric mean {s['geometric_mean']:.2f}×" for s in report["suites"] if s["geometric_mean"]]
-    parts = [_text(16, 26, "heddle's speed-up over the best peer of each row" + "".join(means), weight="bold")]
+    title = "heddle's speed-up over the best peer of each row"
+    for suite in report["suites"]:
+        if suite["geometric_mean"]:
+            title += f"; {suite['name']} geometric mean {suite['geometric_mean']:.2f}×"
+    parts = ['<rect width="100%" height="100%" fill="white"/>', _text(16, 26, title, weight="bold")]
     for exponent in range(low, high + 1):
         at = x(2.0**exponent)
         label = f"{2**exponent}" if exponent >= 0 else f"1/{2**-exponent}"
@@ -48,5 +51,5 @@ def svg(report: Report) -> str:
     parts.append(_text(16, bottom + 24, f"Bars are medians, lines the range. {report['machine']}"))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 40}" font-family="sans-serif" '
-        f'font-size="12" fill="{INK}">\n<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(parts) + "\n</svg>\n"
+        f'font-size="12" fill="{INK}">\n' + "\n".join(parts) + "\n</svg>\n"
     )

@@ -41,6 +41,10 @@ class load {
   load(std::uint16_t port, std::size_t connections, std::string request, std::size_t reply_bytes)
       : request_(std::move(request)), reply_bytes_(reply_bytes), connections_(connections) {
     for (connection& each : connections_) open(each, port);
+    // One untimed request each, so that no latency includes the server's accepting the connection.
+    while (!idle_.empty()) begin_request(0);
+    while (idle_.size() < connections) poll(0);
+    latencies_.clear();
   }
 
   /// The latency of every request, in seconds.
@@ -49,12 +53,11 @@ class load {
     for (double sent = 0;;) {
       const double due = rate > 0 ? sent / rate : elapsed();
       if (due >= seconds && idle_.size() == connections_.size()) return std::move(latencies_);
-      bench::verify(elapsed() < seconds + 10, "the server stopped answering");
       if (due < seconds && due <= elapsed() && !idle_.empty()) {
         begin_request(due);
         ++sent;
       } else {
-        poll();
+        poll(seconds);
       }
     }
   }
@@ -85,7 +88,8 @@ class load {
     send_more(peer);
   }
 
-  void poll() {
+  void poll(double last_due) {
+    bench::verify(elapsed() < last_due + 10, "the server stopped answering");
     std::array<epoll_event, 64> events{};
     const int ready = checked(epoll_wait(poller_, events.data(), events.size(), 0), "epoll_wait");
     for (const epoll_event& event : std::span(events).first(ready)) {
@@ -122,7 +126,7 @@ class load {
   std::vector<connection> connections_;
   std::deque<connection*> idle_;
   std::vector<double> latencies_;
-  std::chrono::steady_clock::time_point start_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace

@@ -49,11 +49,11 @@ class Client:
     request: bytes
     reply_bytes: int
 
-    def load(self, seconds: float, rate: int = 0) -> list[float]:
+    def load(self, seconds: float, rate: int = 0, connections: int = CONNECTIONS) -> list[float]:
         """Gives the replies, the seconds taken, the server's CPU seconds and three percentiles of latency."""
         before = self.server.cpu_seconds()
-        arguments = [self.program, self.server.port, CONNECTIONS, seconds, rate, self.reply_bytes]
-        replies, took, *latency = map(float, output_of(ON_CLIENT_CORE + list(map(str, arguments)), self.request).split())
+        arguments = map(str, (self.program, self.server.port, connections, seconds, rate, self.reply_bytes))
+        replies, took, *latency = map(float, output_of([*ON_CLIENT_CORE, *arguments], self.request).split())
         return [replies, took, self.server.cpu_seconds() - before, *latency]
 
 
@@ -68,8 +68,9 @@ def _wrk(server: Server, path: str, connections: int, depth: int) -> list[float]
     """Gives thousands of requests a second, the server's CPU microseconds for each, and the 99th percentile."""
     script = Path(__file__).with_name("wrk.lua")
     url = f"http://127.0.0.1:{server.port}{path}"
+    command = [*ON_CLIENT_CORE, "wrk", "-t1", f"-c{connections}", "-d1s", f"-s{script}", url, "--", str(depth)]
     before = server.cpu_seconds()
-    report = output_of([*ON_CLIENT_CORE, "wrk", "-t1", f"-c{connections}", "-d1s", f"-s{script}", url, "--", str(depth)])
+    report = output_of(command)
     cpu = server.cpu_seconds() - before
     requests, microseconds, p99, errors = map(float, report.splitlines()[-1].split())
     if errors or not requests:
@@ -97,7 +98,8 @@ def _idle_bytes(_: Path, server: Server) -> list[float]:
             return server.resident_bytes()
 
         before = resident_after_opening(500)  # pays for whatever is allocated once
-        return [(resident_after_opening(IDLE_CONNECTIONS) - before) / IDLE_CONNECTIONS]
+        after = resident_after_opening(IDLE_CONNECTIONS)
+    return [(after - before) / IDLE_CONNECTIONS]
 
 
 def _latency(program: Path, server: Server) -> list[float]:
@@ -105,7 +107,9 @@ def _latency(program: Path, server: Server) -> list[float]:
 
 
 def _trickle(program: Path, server: Server) -> list[float]:
-    _, took, cpu, *_ = _warm_client(program, server).load(0.5, 1000)
+    client = _warm_client(program, server)
+    time.sleep(0.05)  # closing the warm-up's connections, or opening many more, would outweigh the requests
+    _, took, cpu, *_ = client.load(0.5, 1000, connections=4)
     time.sleep(0.1)
     before, rest = server.cpu_seconds(), 0.3
     time.sleep(rest)

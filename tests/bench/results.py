@@ -63,7 +63,7 @@ def judge(row: Row, samples: dict[str, list[float]]) -> RowResult:
     sign = -1 if row.higher_is_better else 1
     best = min(peers, key=lambda name: sign * figures[name]["median"], default=None)
     pairs = zip(samples.get(HEDDLE, []), samples[best] if best else [])
-    ratios = [ratio for own, peer in pairs if (ratio := row.speedup(own, peer))]
+    ratios = [speedup for own, peer in pairs if (speedup := row.speedup(own, peer))]
     ratio = _figure(ratios) if ratios else None
     return {
         "name": row.name,
@@ -104,8 +104,10 @@ def _target(row: RowResult, target: float | None) -> str:
 def _markdown(lines: list[list[str]]) -> str:
     """Leaves out the columns that are empty below the heading."""
     columns = [column for column in zip(*lines) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    padded = [[cell.ljust(width) for cell in (column[0], "-" * width, *column[1:])] for column, width in zip(columns, widths)]
+    padded = []
+    for heading, *cells in columns:
+        width = max(map(len, (heading, *cells)))
+        padded.append([cell.ljust(width) for cell in (heading, "-" * width, *cells)])
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded))
 
 

@@ -20,7 +20,7 @@ from rows import ECHO, HEDDLE, HTTP, SCHEDULER, Row
 from servers import CORES, with_port
 from trials import BenchError, Trial, interleave, say
 
-SUITES = {"scheduler": SCHEDULER, "http": HTTP, "echo": ECHO, "wide": []}
+SUITES: dict[str, list[Row]] = {"scheduler": SCHEDULER, "http": HTTP, "echo": ECHO, "wide": []}
 
 
 def named_command(text: str) -> tuple[str, list[str]]:

@@ -56,7 +56,11 @@ def interleave(trials: list[Trial], rounds: int) -> tuple[Samples, list[str]]:
     """Gives the samples, and a message for each trial that failed."""
     samples: Samples = defaultdict(dict)
     failures = []
-    remaining = sorted(trials, key=lambda trial: trial.rows[0].name)
+    unique: dict[tuple[str, str], Trial] = {}
+    for trial in trials:
+        if unique.setdefault((trial.rows[0].name, trial.contestant), trial) is not trial:
+            failures.append(f"{trial.contestant}, {trial.rows[0].name}: two programs have this row; rename one")
+    remaining = [unique[key] for key in sorted(unique)]
     for number in range(rounds):
         say(f"round {number + 1} of {rounds}: {len(remaining)} slices")
         for trial in list(remaining):

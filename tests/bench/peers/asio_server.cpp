@@ -107,7 +107,7 @@ task<> accept_all(executor home, std::uint16_t port) {
     const auto peer = std::make_shared<connection>(connection{stream(home)});
     co_await listener.async_accept(peer->socket, awaited);
     peer->socket.set_option(tcp::no_delay(true));
-    peer->deadline = steady::now() + 60s;
+    peer->deadline = steady::now() + 60s;  // It was made before the wait to accept it.
     asio::co_spawn(home, serve(peer), asio::detached);
     asio::co_spawn(home, close_when_idle(peer), asio::detached);
   }

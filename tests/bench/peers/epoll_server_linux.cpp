@@ -23,7 +23,7 @@ int checked(int result, const char* call) {
 }
 
 int listen_on(std::uint16_t port) {
-  const int listener = checked(socket(AF_INET, SOCK_STREAM, 0), "socket");
+  const int listener = checked(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
   const int on = 1;
   checked(setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");  // Connections inherit it.
   sockaddr_in address{};
@@ -68,7 +68,7 @@ int main(int argc, char** argv) {
     for (const epoll_event& event : std::span(events).first(ready)) {
       const int socket = event.data.fd;
       if (socket == listener) {
-        watch(poller, checked(accept(listener, nullptr, nullptr), "accept"));
+        for (int peer = 0; (peer = accept(listener, nullptr, nullptr)) >= 0;) watch(poller, peer);
       } else if (!answer(socket)) {
         close(socket);
       }

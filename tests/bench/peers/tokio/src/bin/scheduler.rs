@@ -67,7 +67,11 @@ async fn sum_of(tasks: impl IntoIterator<Item = JoinHandle<usize>>) -> usize {
 }
 
 // Runs `tasks` tasks, which share out the numbers below `n` and pass each through `step`.
-async fn share_out<F: Future<Output = usize> + Send + 'static>(n: usize, tasks: usize, step: impl Fn(usize) -> F + Copy + Send + 'static) -> usize {
+async fn share_out<F: Future<Output = usize> + Send + 'static>(
+    n: usize,
+    tasks: usize,
+    step: impl Fn(usize) -> F + Copy + Send + 'static,
+) -> usize {
     let spawn = |first| {
         tokio::spawn(async move {
             let mut sum = 0;

@@ -54,10 +54,15 @@ class Running(unittest.TestCase):
         self.assertEqual(counts, {"heddle": 3, "best": 3, "near": 3, "far": 1})
 
     def test_rivals_are_paired_and_a_wrong_result_is_a_failure(self):
-        script = "import sys; print({'--list': 'lock ns\\nlock/std ns\\nbad ns', 'lock': 2, 'lock/std': 6}[sys.argv[1]])"
+        answers = {"--list": "lock ns\nlock/std ns\nbad ns", "lock": 2, "lock/std": 6}
+        script = f"import sys; print({answers}[sys.argv[1]])"
         samples, failures = trials.interleave(programs.trials_of("heddle", [sys.executable, "-c", script]), 2)
         self.assertEqual(samples, {"lock": {"heddle": [2, 2], "std": [6, 6]}})
         self.assertEqual([failure.split(":")[0] for failure in failures], ["heddle, bad"])
+
+    def test_two_programs_cannot_mix_their_figures_under_one_name(self):
+        samples, failures = trials.interleave([trials.Trial("heddle", [TIME], lambda n=n: [n]) for n in (1, 2)], 1)
+        self.assertEqual((samples["time"]["heddle"], len(failures)), ([1], 1))
 
 
 if __name__ == "__main__":
