@@ -1,0 +1,1 @@
+heddle_add_test(request_scope request_scope_test.cpp)

@@ -1,0 +1,76 @@
+#include <heddle/bridge/trace_context.hpp>
+
+#include <bit>
+#include <charconv>
+#include <random>
+
+#include "trace_text.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::size_t traceparent_size = 55;
+constexpr std::size_t max_state_size = 512;
+
+// xoroshiro128++. Every request draws three ids, and the standard's engines are either slow or have too few states.
+std::uint64_t random_id() {
+  thread_local std::uint64_t low = 0;
+  thread_local std::uint64_t high = 0;
+  while ((low | high) == 0) {
+    std::random_device entropy;
+    for (std::uint64_t* half : {&low, &high}) *half = std::uint64_t{entropy()} << 32U | entropy();
+  }
+  const std::uint64_t drawn = std::rotl(low + high, 17) + low;
+  high ^= low;
+  low = std::rotl(low, 49) ^ high ^ (high << 21U);
+  high = std::rotl(high, 28);
+  return drawn == 0 ? 1 : drawn;
+}
+
+std::string hex(std::uint64_t number, int digits) {
+  std::string text(static_cast<std::size_t>(digits), '0');
+  detail::put_hex(text.data(), number, digits);
+  return text;
+}
+
+// The format allows lower case only.
+template <class Number>
+bool parse_hex(std::string_view digits, Number& number) {
+  if (digits.find_first_not_of("0123456789abcdef") != std::string_view::npos) return false;
+  return std::from_chars(digits.data(), digits.data() + digits.size(), number, 16).ec == std::errc();
+}
+
+}  // namespace
+
+trace_context trace_context::start() { return {.trace_id = {random_id(), random_id()}, .span_id = random_id()}; }
+
+std::optional<trace_context> trace_context::parse(std::string_view traceparent, std::string_view tracestate) {
+  const std::string_view text = traceparent;
+  if (text.size() < traceparent_size || text[2] != '-' || text[35] != '-' || text[52] != '-') return std::nullopt;
+  trace_context trace;
+  std::uint8_t version = 0;
+  const bool is_hex = parse_hex(text.substr(0, 2), version) && parse_hex(text.substr(3, 16), trace.trace_id[0]) &&
+                      parse_hex(text.substr(19, 16), trace.trace_id[1]) &&
+                      parse_hex(text.substr(36, 16), trace.span_id) && parse_hex(text.substr(53, 2), trace.flags);
+  if (!is_hex || version == 0xff || (trace.trace_id[0] | trace.trace_id[1]) == 0 || trace.span_id == 0) {
+    return std::nullopt;
+  }
+  // A later version may add fields, which are ignored.
+  if (text.size() > traceparent_size && (version == 0 || text[traceparent_size] != '-')) return std::nullopt;
+
+  trace.flags &= 3U;  // "sampled" and "random": flags that are not understood must not be passed on
+  if (tracestate.size() <= max_state_size && detail::is_printable(tracestate)) trace.state = tracestate;
+  return trace;
+}
+
+trace_context trace_context::child() const { return {trace_id, random_id(), span_id, flags, state}; }
+
+std::string trace_context::traceparent() const {
+  return "00-" + trace_id_text() + "-" + span_id_text() + "-" + hex(flags, 2);
+}
+
+std::string trace_context::trace_id_text() const { return hex(trace_id[0], 16) + hex(trace_id[1], 16); }
+
+std::string trace_context::span_id_text() const { return hex(span_id, 16); }
+
+}  // namespace heddle
