@@ -8,6 +8,9 @@
 namespace heddle::http {
 namespace {
 
+// An entry takes thirty times the memory of its shortest spelling.
+constexpr std::size_t max_entries = 10'000;
+
 bool is_unreserved(char c) {
   const char lower = detail::to_lower(c);
   return (lower >= 'a' && lower <= 'z') || detail::is_digit(c) || c == '-' || c == '.' || c == '_' || c == '~';
@@ -61,6 +64,7 @@ parameters::parameters(std::string_view encoded) {
   while (!encoded.empty()) {
     std::string_view pair = detail::take_until(encoded, '&');
     if (pair.empty()) continue;
+    if (entries_.size() == max_entries) throw bad_request("there are more than 10,000 parameters");
     std::string name = decode(detail::take_until(pair, '='), ' ');
     entries_.emplace_back(std::move(name), decode(pair, ' '));
   }

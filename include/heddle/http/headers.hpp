@@ -92,7 +92,11 @@ struct header_text {
     to.constant_ = {};
     to.owned_.assign(lines);
   }
-  static void refer_to_constant(headers& to, std::string_view lines) { to.constant_ = lines; }
+  static headers constant(std::string_view literal) {
+    headers made;
+    made.constant_ = literal;
+    return made;
+  }
   static bool is_constant(const headers& fields) { return !fields.constant_.empty(); }
 };
 

@@ -58,6 +58,7 @@ class parameters {
   /// None.
   parameters() = default;
   /// Decodes `application/x-www-form-urlencoded` text, such as `q=two+words&page=2`.
+  /// Throws `bad_request` if it has more than 10,000 entries.
   explicit parameters(std::string_view encoded);
 
   /// The first value with this name.

@@ -1,0 +1,99 @@
+#include "response_format.hpp"
+
+#include <heddle/http/status.hpp>
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+
+#include "syntax.hpp"
+
+namespace heddle::http::detail {
+namespace {
+
+constexpr std::size_t date_size = 29;
+constexpr std::size_t number_size = 20;
+// More than the longest status line and all the fields that the server adds.
+constexpr std::size_t head_overhead = 256;
+
+char* put(char* at, std::string_view text) { return std::copy(text.begin(), text.end(), at); }
+
+char* put_number(char* at, std::uint64_t number, int base = 10) {
+  return std::to_chars(at, at + number_size, number, base).ptr;
+}
+
+char* put_status_line(char* at, int status) {
+  if (status == 200) return put(at, "HTTP/1.1 200 OK\r\n");
+  at = put_number(put(at, "HTTP/1.1 "), static_cast<std::uint64_t>(status));
+  return put(put(put(at, " "), reason_phrase(status)), "\r\n");
+}
+
+// time() reads a word that the kernel shares with the process, at a tenth of the cost of a precise clock.
+char* put_date_line(char* at) {
+  thread_local std::time_t formatted_for = -1;
+  thread_local std::array<char, date_size> date;
+  if (const std::time_t now = std::time(nullptr); now != formatted_for) {
+    format_date(now).copy(date.data(), date.size());
+    formatted_for = now;
+  }
+  return put(put(put(at, "Date: "), {date.data(), date.size()}), "\r\n");
+}
+
+// Needs no more room than `fields.lines()`, and tells whether there was a Date among them.
+bool put_fields(char*& at, const headers& fields) {
+  bool has_date = false;
+  for (std::string_view rest = fields.lines(); !rest.empty();) {
+    const std::string_view line = take_until(rest, '\n');
+    const std::string_view name = line.substr(0, line.find(':'));
+    has_date |= equal_ignoring_case(name, "date");
+    if (!frames_message(name)) at = put(put(at, line), "\n");
+  }
+  return has_date;
+}
+
+}  // namespace
+
+std::string format_date(std::time_t time) {
+  // Not strftime, whose names follow the locale.
+  constexpr std::array days{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+  constexpr std::array months{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  std::tm parts{};
+  gmtime_r(&time, &parts);
+  std::array<char, head_overhead> text{};
+  std::snprintf(text.data(), text.size(), "%s, %02d %s %04d %02d:%02d:%02d GMT", days.at(parts.tm_wday), parts.tm_mday,
+                months.at(parts.tm_mon), parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
+  return text.data();
+}
+
+void append_head(byte_buffer& out, int status, const headers& fields, const framing& frame) {
+  char* const start = out.prepare(head_overhead + fields.lines().size()).data();
+  char* at = put_status_line(start, status);
+  if (header_text::is_constant(fields)) {
+    at = put_date_line(put(at, fields.lines()));
+  } else if (!put_fields(at, fields)) {
+    at = put_date_line(at);
+  }
+  if (frame.length) at = put(put_number(put(at, "Content-Length: "), *frame.length), "\r\n");
+  if (frame.chunked) at = put(at, "Transfer-Encoding: chunked\r\n");
+  if (frame.close) {
+    at = put(at, "Connection: close\r\n");
+  } else if (!frame.http_1_1) {
+    at = put(at, "Connection: keep-alive\r\n");
+  }
+  out.commit(static_cast<std::size_t>(put(at, "\r\n") - start));
+}
+
+void append_chunk(byte_buffer& out, std::string_view content) {
+  char* const start = out.prepare(number_size + content.size() + 4).data();
+  char* const at = put(put_number(start, content.size(), 16), "\r\n");
+  out.commit(static_cast<std::size_t>(put(put(at, content), "\r\n") - start));
+}
+
+void append_last_chunk(byte_buffer& out, const headers& trailers) {
+  char* const start = out.prepare(trailers.lines().size() + 5).data();
+  char* at = put(start, "0\r\n");
+  put_fields(at, trailers);
+  out.commit(static_cast<std::size_t>(put(at, "\r\n") - start));
+}
+
+}  // namespace heddle::http::detail
