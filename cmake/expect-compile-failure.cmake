@@ -1,4 +1,5 @@
-# cmake -DEXPECTED=REGEX -P expect-compile-failure.cmake -- COMPILER ARGUMENT...
+# cmake -P expect-compile-failure.cmake -- REGEX COMPILER ARGUMENT...
+set(expected "${CMAKE_ARGV4}")  # not a -D option, which would lose a trailing space
 math(EXPR last "${CMAKE_ARGC} - 1")
 foreach(index RANGE 5 ${last})
   list(APPEND command "${CMAKE_ARGV${index}}")
@@ -21,6 +22,6 @@ if(length GREATER -1)
   math(EXPR length "${start} + ${length}")
   string(SUBSTRING "${first_error}" 0 ${length} first_error)
 endif()
-if(NOT first_error MATCHES "${EXPECTED}")
-  message(FATAL_ERROR "The first error does not match: ${EXPECTED}")
+if(NOT first_error MATCHES "${expected}")
+  message(FATAL_ERROR "The first error does not match: ${expected}")
 endif()

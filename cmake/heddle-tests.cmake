@@ -24,7 +24,7 @@ function(heddle_add_compile_failure name source regex)
   set(includes "$<TARGET_PROPERTY:heddle,INTERFACE_INCLUDE_DIRECTORIES>")
   set(definitions "$<TARGET_PROPERTY:heddle,INTERFACE_COMPILE_DEFINITIONS>")
   add_test(NAME compile_failure_${name}
-           COMMAND ${CMAKE_COMMAND} "-DEXPECTED=${regex}" -P ${PROJECT_SOURCE_DIR}/cmake/expect-compile-failure.cmake --
+           COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/expect-compile-failure.cmake -- "${regex}"
                    ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Werror -I${PROJECT_SOURCE_DIR}/include
                    "-idirafter$<JOIN:${includes},;-idirafter>" "-D$<JOIN:${definitions},;-D>" ${ARGN} ${source}
            COMMAND_EXPAND_LISTS)

@@ -5,6 +5,7 @@
 #include <heddle/callback.hpp>
 #include <heddle/cancellation.hpp>
 #include <heddle/context.hpp>
+#include <heddle/detail/advice.hpp>
 #include <heddle/errors.hpp>
 #include <heddle/job.hpp>
 #include <heddle/owned_scope.hpp>

@@ -8,6 +8,12 @@ heddle::task<> mistaken([[maybe_unused]] heddle::scope& s) {
   fetch(1);
 #elif defined(TASK_GIVEN_TO_LAUNCH)
   s.launch(fetch(1));
+#elif defined(TASK_GIVEN_TO_TIMEOUT)
+  [[maybe_unused]] int value = co_await heddle::with_timeout(std::chrono::seconds(1), fetch(1));
+#elif defined(FUNCTION_AWAITED)
+  co_await fetch;
+#elif defined(BODY_WITH_PARAMETERS)
+  co_await heddle::with_context(heddle::cpu, fetch);
 #elif defined(LAUNCH_WITH_WRONG_ARGUMENTS)
   s.launch(fetch, "one");
 #elif defined(SCOPE_BODY_WITHOUT_SCOPE)
