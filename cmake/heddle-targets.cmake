@@ -26,9 +26,10 @@ function(heddle_add_library name)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   heddle_set_warnings(${target})
   if(BUILD_SHARED_LIBS)
-    # Every suspension reads thread-locals. By default a shared library pays a call to __tls_get_addr for each read,
-    # and may not inline its own exported functions.
-    target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-semantic-interposition)
+    # By default a shared library may not inline its own exported functions, and calls through a stub, even to find
+    # a thread-local. -ftls-model=initial-exec would save that call too, but then dlopen fails: the frame pool's
+    # free lists need more static thread-local storage than glibc keeps in reserve.
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
   endif()
   if(NOT PROJECT_IS_TOP_LEVEL AND NOT HEDDLE_INSTALL)
     # A project that includes heddle compiles only the libraries that it links.

@@ -88,8 +88,7 @@ class Installed(Consumer):
             f"-Wl,-rpath,{self.lib_dir}")
         self.assert_answers(program)
 
-    def test_shared_libraries_can_be_loaded_late(self):
-        """Their thread-locals use the initial-exec model, for which dlopen has only a little room."""
+    def test_shared_libraries_can_be_loaded_with_dlopen(self):
         shared = list(self.lib_dir.glob("libheddle*.so"))
         if not shared:
             self.skipTest("this build is static")
