@@ -21,13 +21,14 @@ void note_frame(const void* memory, std::size_t size) noexcept;
 class promise_base : public frame, public pooled {
  public:
 #ifndef NDEBUG
-  // NOLINTNEXTLINE(misc-new-delete-overloads): the base has the match.
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form is the match.
   static void* operator new(std::size_t size) {
     void* memory = pool_allocate(size);
     note_frame(memory, size);
     return memory;
   }
-  using pooled::operator delete;
+  // Declared here, since GCC takes a pair from two classes for a mismatch.
+  static void operator delete(void* memory, std::size_t size) noexcept { pool_free(memory, size); }
 #endif
 
   std::suspend_always initial_suspend(std::source_location start = std::source_location::current()) noexcept {

@@ -80,12 +80,12 @@ class Installed(Consumer):
         with self.assertRaisesRegex(AssertionError, r"heddle::heddle\s+needs\s+Asio"):
             self.find_package("-DCMAKE_DISABLE_FIND_PACKAGE_Asio=ON")
 
-    def test_pkg_config_gives_all_the_flags(self):
+    def test_pkg_config_gives_all_the_flags_for_a_build_without_warnings(self):
         search = [self.pkg_config_dir, *(prefix / "lib/pkgconfig" for prefix in PREFIXES)]
         flags = run("pkg-config", "--cflags", "--libs", *self.libraries, PKG_CONFIG_PATH=":".join(map(str, search)))
         program = self.scratch / "consumer"
-        run(os.environ["CXX"], "-std=c++20", self.project / "main.cpp", "-o", program, *shlex.split(flags),
-            f"-Wl,-rpath,{self.lib_dir}")
+        run(os.environ["CXX"], "-std=c++20", "-Wall", "-Wextra", "-Werror", self.project / "main.cpp", "-o", program,
+            *shlex.split(flags), f"-Wl,-rpath,{self.lib_dir}")
         self.assert_answers(program)
 
     def test_shared_libraries_can_be_loaded_with_dlopen(self):

@@ -11,3 +11,9 @@
 #error \
     "heddle needs GCC 13 or Clang 19 at least: older ones miscompile coroutines. Install clang-19 and set CXX=clang++-19"
 #endif
+
+// GCC warns about the frame that it makes for any coroutine template in a header, once that is given a local lambda.
+// The warning is on by default and no caller can avoid it.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
