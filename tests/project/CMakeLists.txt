@@ -1,5 +1,5 @@
 # Tests of the project as a whole: its layers, headers, documentation, error messages and packages.
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 set(python ${Python3_EXECUTABLE} -B)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 get_target_property(libraries heddle_libraries HEDDLE_LIBRARIES)
