@@ -63,6 +63,9 @@ class block : private detail::block_state {
   /// Whether a call of `cancel` gave true. If so, a cancelled outcome is this block's to handle. If not, pass it on.
   [[nodiscard]] bool was_cancelled_directly() noexcept;
 
+  /// Whether the calling task runs inside this block, or in a job that descends from a scope inside it.
+  [[nodiscard]] bool holds_current_task() const noexcept;
+
   /// Awaits `fn(args...)` and gives its `outcome`, whether it completed, failed or was cancelled. Await it at once, in
   /// the task that declared this block, with no later block alive. It borrows `fn` and the arguments.
   template <class F, class... Args>

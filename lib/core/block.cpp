@@ -1,6 +1,7 @@
 #include <heddle/block.hpp>
 
 #include <heddle/cancellation.hpp>
+#include <heddle/detail/nursery.hpp>
 #include <heddle/with_context.hpp>
 
 #include "canceller.hpp"
@@ -47,6 +48,19 @@ bool block::cancel() noexcept {
 bool block::was_cancelled_directly() noexcept {
   const biased_mutex::guard held(job->lock, detail::local_thread());
   return cancelled_directly;
+}
+
+// The blocks around a running job, and around each of its ancestors' scopes, stay as they are while it lives.
+bool block::holds_current_task() const noexcept {
+  job_core* at = detail::running_job();
+  for (block* around = at != nullptr ? at->innermost : nullptr; at != nullptr;) {
+    for (; around != nullptr; around = around->outer) {
+      if (around == this) return true;
+    }
+    around = at->parent;
+    at = at->parent != nullptr ? &at->parent->host() : nullptr;
+  }
+  return false;
 }
 
 shield_block::shield_block() : block(detail::block_kind::shield) {
