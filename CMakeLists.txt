@@ -27,6 +27,7 @@ target_compile_definitions(heddle PUBLIC ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUT
 
 add_subdirectory(lib/core)
 add_subdirectory(lib/sync)
+add_subdirectory(lib/flow)
 add_subdirectory(lib/bridge)
 add_subdirectory(dispatchers)
 add_subdirectory(lib/io)

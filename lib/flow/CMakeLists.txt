@@ -1,0 +1,1 @@
+target_sources(heddle PRIVATE outlet.cpp source.cpp stage.cpp)
