@@ -130,7 +130,7 @@ class event_loop::engine {
 
   void idle() {
     time_point deadline = timers.next_due();
-    if (clock != nullptr && deadline != never) {
+    if (clock != nullptr) {
       if (deadline <= now() || clock->idle_until(deadline)) return;
       deadline = never;
     }
@@ -203,7 +203,8 @@ bool event_loop::stop_timer(timer& alarm) noexcept { return timer_wheel::remove(
 poller* event_loop::io_poller() { return &engine_->io.open(); }
 
 void event_loop::phase_wait::start() {
-  if (&job_dispatcher() != running_loop) {
+  // A simulation's loops stand in for the one that runs them.
+  if (running_loop == nullptr || !job_dispatcher().traits().is_loop) {
     throw std::logic_error(
         "heddle: only an event loop has phases: move there first, with with_context(heddle::loop, ...)");
   }

@@ -18,6 +18,9 @@ class runnable : public list_node<runnable> {
   /// Runs the step. The object may be gone, or posted again, by the time this returns.
   virtual void run() noexcept = 0;
 
+  /// Whether this is the first step of a launched job. A single thread runs those in the order posted.
+  [[nodiscard]] virtual bool is_launch() const noexcept { return false; }
+
  protected:
   runnable() = default;
   runnable(const runnable&) = default;

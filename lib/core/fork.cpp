@@ -21,6 +21,13 @@ class fork::helper final : public job_core, public fork {
     next_ = from.end_ -= count;
   }
 
+  /// Likewise, the first one.
+  void take_first(fork& from) noexcept {
+    group_ = from.group_;
+    next_ = from.next_;
+    end_ = ++from.next_;
+  }
+
   /// Joins the group, which the job that the children came from keeps open. `held` is that job's lock.
   void launch(job_core& from, biased_mutex::guard& held, thread_state& self) noexcept {
     job_core& host = group_->host();
@@ -35,6 +42,7 @@ class fork::helper final : public job_core, public fork {
     post_arrival(self);
   }
 
+  [[nodiscard]] bool is_launch() const noexcept override { return false; }
   [[nodiscard]] const std::type_info& callable_type() const noexcept override { return typeid(fork); }
 
  private:
@@ -71,8 +79,7 @@ bool fork::pause(job_core& job) noexcept {
   biased_mutex::guard held(job.lock, *job.thread);
   if (next_ != end_ && !state().cancelled) {
     held.unlock();
-    // Where every operation is a scheduling point, so is each child, and the rest may overtake it.
-    if (job.ambient->where->traits().budget == 0) spill(job);
+    if (job.ambient->where->traits().budget == 0) scatter(job);
     job.next_step = step::breathe;
     return false;
   }
@@ -88,6 +95,20 @@ bool fork::pause(job_core& job) noexcept {
   if (failure || !cut_short) return true;
   job.next_step = step::unwind;
   return false;
+}
+
+// Where every operation is a scheduling point, each child gets a job of its own, so that any may overtake any other.
+void fork::scatter(job_core& job) noexcept {
+  try {
+    while (next_ != end_) {
+      biased_mutex::guard held(job.lock, *job.thread);
+      auto* taker = new helper;
+      taker->take_first(*this);
+      taker->launch(job, held, *job.thread);
+    }
+  } catch (const std::bad_alloc&) {
+    group_->fail(std::current_exception(), job);
+  }
 }
 
 void fork::spill(job_core& job) noexcept {

@@ -50,7 +50,7 @@ class fork : public nursery {
         job.top = awaiting_;
         return true;
       }
-      if (next_ == end_ || state().cancelled || job.budget < 0) [[unlikely]] {
+      if (next_ == end_ || state().cancelled || job.budget < (entering ? 1 : 0)) [[unlikely]] {
         held.unlock();
         return pause(job);
       }
@@ -77,6 +77,7 @@ class fork : public nursery {
   class helper;
 
   bool pause(job_core& job) noexcept;
+  void scatter(job_core& job) noexcept;
   /// Launches a helper for the last `count` children, and unlocks `held`, the job's lock.
   void hand_over(std::size_t count, biased_mutex::guard& held, thread_state& self);
 

@@ -16,7 +16,7 @@ class loop_clock {
   /// Called from any thread.
   [[nodiscard]] virtual time_point now() const noexcept = 0;
 
-  /// The loop has nothing to do until `deadline`. Give true if the clock has moved on, so that the loop should look
+  /// The loop has nothing to do until `deadline`, which may be `never`. Give true if the clock has moved on, so that the loop should look
   /// again, and false to have it sleep until something is posted or I/O is ready.
   virtual bool idle_until(time_point deadline) noexcept = 0;
 
@@ -32,8 +32,8 @@ class virtual_clock final : public loop_clock {
  public:
   [[nodiscard]] time_point now() const noexcept override { return now_; }
   bool idle_until(time_point deadline) noexcept override {
-    now_ = deadline;
-    return true;
+    if (deadline != never) now_ = deadline;
+    return deadline != never;
   }
 
  private:
