@@ -1,0 +1,131 @@
+#include "story.hpp"
+
+#include <latch>
+#include <thread>
+
+using heddle::with_context;
+
+namespace {
+
+constexpr heddle::context_key<int> number{"number", heddle::logged};
+constexpr heddle::context_key<std::string> user{"user"};
+
+std::string seen() {
+  return (number.get() != nullptr ? std::to_string(*number.get()) : "-") + (user.get() != nullptr ? *user.get() : "-");
+}
+
+}  // namespace
+
+TEST_CASE("children inherit their scope's context, and a block changes it for itself alone") {
+  story t;
+  CHECK(t.run([&]() -> task<> {
+    co_await with_context(number(0) + user("a") + number(1), [&] {
+      return heddle::with_scope([&](scope& s) -> task<> {
+        co_await with_context(user("b"), [&] {
+          t.note(seen());
+          s.launch([&] { t.note(seen()); });
+          s.launch(number(2), [&] { t.note(seen()); });
+        });
+        t.note(seen());
+      });
+    });
+    t.note(seen());
+  }) == "1b@0 1a@0 1a@0 2a@0 --@0");
+  CHECK(seen() == "--");
+}
+
+TEST_CASE("a captured context keeps its values after their blocks have ended") {
+  const heddle::context captured = heddle::run([] {
+    return with_context(number(1) + user("a"),
+                        [] { return with_context(number(2), [] { return heddle::current_context().values(); }); });
+  });
+  CHECK(*number.get(captured) == 2);
+  CHECK(heddle::run([&] { return with_context(captured, seen); }) == "2a");
+}
+
+TEST_CASE("listing a context leaves out hidden values, and only marked keys can be shown") {
+  std::string shown;
+  heddle::run([&] {
+    return with_context(number(1) + user("secret") + number(2), [&] {
+      heddle::for_each_context_value(
+          [](void* out, const heddle::any_context_key& key, const void* value) {
+            if (key.format() != nullptr) key.format()(*static_cast<std::string*>(out), value);
+          },
+          &shown);
+    });
+  });
+  CHECK(shown == "2");
+}
+
+TEST_CASE("a coroutine reads the right context before and after it moves to another thread") {
+  heddle::run([] {
+    return heddle::when_all(std::vector{1, 2, 3, 4, 5, 6, 7, 8}, [](int id) {
+      return with_context(heddle::cpu + number(id), [id]() -> task<> {
+        for (int round = 0; round < 200; ++round) {
+          if (*number.get() != id) FAIL("before");
+          co_await with_context(heddle::blocking, [] {});
+          if (*number.get() != id) FAIL("after");
+        }
+      });
+    });
+  });
+}
+
+TEST_CASE("naming the current dispatcher makes no hop, and from a pool, loop is where the work came from") {
+  const auto home = std::this_thread::get_id();
+  bool queued_ran = false;
+  heddle::run([&] {
+    return heddle::with_scope([&](scope& s) -> task<> {
+      s.launch([&] { queued_ran = true; });
+      co_await with_context(heddle::loop, [] {});
+      CHECK_FALSE(queued_ran);
+      const auto back = co_await with_context(heddle::cpu, [&] {
+        CHECK(std::this_thread::get_id() != home);
+        return with_context(heddle::loop, std::this_thread::get_id);
+      });
+      CHECK(back == home);
+      CHECK(std::this_thread::get_id() == home);
+    });
+  });
+}
+
+TEST_CASE("cancelled frames die on their own dispatcher, with their own context") {
+  std::string trail;
+  auto leave_trace = [&](void* /*unused*/) { trail += heddle::thread_name().substr(0, 10) + ":" + seen() + " "; };
+  using tracer = std::unique_ptr<void, decltype(leave_trace)>;
+  heddle::run([&] {
+    return heddle::with_scope([&](scope& s) {
+      s.launch(number(1), [&]() -> task<> {
+        const tracer outer(&trail, leave_trace);
+        co_await with_context(heddle::cpu + number(2), [&]() -> task<> {
+          const tracer inner(&trail, leave_trace);
+          heddle::current_job().cancel();
+          co_await sleep_for(1h);
+        });
+      });
+    });
+  });
+  CHECK(trail == "heddle-cpu:2- " + heddle::thread_name().substr(0, 10) + ":1- ");
+}
+
+TEST_CASE("a cancelled job waits for a blocking call that has started, and gets its result") {
+  std::latch cancelled(1);
+  const int result = heddle::run([&] {
+    return heddle::with_scope([&](scope& s) -> task<int> {
+      heddle::deferred<int> child;
+      co_await heddle::from_callback([&](const heddle::continuation<>& started) {
+        child = s.async([&, started] {
+          return with_context(heddle::blocking, [&] {
+            started.resume();
+            cancelled.wait();
+            return 7;
+          });
+        });
+      });
+      child.cancel();
+      cancelled.count_down();
+      co_return co_await child;
+    });
+  });
+  CHECK(result == 7);
+}
