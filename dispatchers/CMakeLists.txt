@@ -1,5 +1,13 @@
 target_sources(heddle PRIVATE
+  blocking_pool/abandonable.cpp
+  blocking_pool/blocking_pool.cpp
+  cpu_pool/cpu_pool.cpp
   event_loop/event_loop.cpp
-  event_loop/loop_poller.cpp
-  runtime/runtime.cpp)
+  event_loop/loop_group.cpp
+  foreign_loop/foreign_loop.cpp
+  idle/lazy_poller.cpp
+  limited/limited.cpp
+  runtime/runtime.cpp
+  threads/start_thread.cpp
+  threads/usable_cpus_linux.cpp)
 add_subdirectory(test)

@@ -4,7 +4,9 @@
 #include <heddle/dispatchers/inbox.hpp>
 #include <heddle/timer_wheel.hpp>
 
-#include "loop_poller.hpp"
+#include "../idle/adaptive_spin.hpp"
+#include "../idle/lazy_poller.hpp"
+#include "../threads/start_thread.hpp"
 
 #include <algorithm>
 #include <array>
@@ -26,6 +28,12 @@ constexpr duration poll_budget = std::chrono::microseconds(250);
 class event_loop::engine {
  public:
   explicit engine(loop_clock* replacement) : clock(replacement) {}
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  // The loop may have woken for another reason, and run a step whose poster is still waking it.
+  ~engine() {
+    while (finished_wakes_.load(std::memory_order_acquire) != expected_wakes_) std::this_thread::yield();
+  }
 
   [[nodiscard]] time_point now() const noexcept { return clock != nullptr ? clock->now() : steady::now(); }
 
@@ -42,7 +50,9 @@ class event_loop::engine {
   }
 
   void post_from_outside(runnable& step) noexcept {
-    if (inbox_.push(step)) io.wake();
+    if (!inbox_.push(step)) return;
+    io.wake();
+    finished_wakes_.fetch_add(1, std::memory_order_release);
   }
 
   struct stop_request final : runnable {
@@ -59,7 +69,7 @@ class event_loop::engine {
   loop_clock* const clock;
   stop_request stop;
   timer_wheel timers;
-  loop_poller io;
+  detail::lazy_poller io{true};
 
  private:
   void drain_ticks() noexcept {
@@ -134,35 +144,24 @@ class event_loop::engine {
       if (deadline <= now() || clock->idle_until(deadline)) return;
       deadline = never;
     }
-    if (spin() || !inbox_.fall_asleep()) return;
+    const auto glance = [this] { return !inbox_.empty(); };
+    const auto search = [this] {
+      io.poll();
+      return has_work();
+    };
+    if (spin_.wait(glance, search) || !inbox_.fall_asleep()) return;
 
     const time_point slept_at = steady::now();
     io.wait_until(deadline);
     const bool by_post = inbox_.wake_up();
-    if (by_post) io.expect_wake();
-    spins_ = by_post && steady::now() - slept_at < worth_spinning;
+    if (by_post) ++expected_wakes_;
+    spin_.slept(steady::now() - slept_at, by_post);
   }
-
-  // Waking a thread takes tens of microseconds, far longer than a short call on a pool. So the loop watches its inbox
-  // for a moment first, but only while posts have been coming that quickly: a lightly loaded loop never spins.
-  bool spin() {
-    if (!spins_) return false;
-    const time_point ends = steady::now() + spin_time;
-    do {
-      for (int look = 0; look < 2000; ++look) {
-        if (!inbox_.empty()) return true;
-      }
-      io.poll();
-      if (has_work()) return true;
-    } while (steady::now() < ends);
-    return spins_ = false;
-  }
-
-  static constexpr duration spin_time = std::chrono::microseconds(20);
-  static constexpr duration worth_spinning = std::chrono::microseconds(100);
 
   std::array<intrusive_list<phase_wait>, 7> waiting_;
-  bool spins_ = false;
+  detail::adaptive_spin spin_;
+  std::uint64_t expected_wakes_ = 0;
+  std::atomic<std::uint64_t> finished_wakes_{0};
   inbox inbox_;
 };
 
@@ -192,6 +191,10 @@ void event_loop::post(runnable& step) noexcept {
   } else {
     engine_->post_from_outside(step);
   }
+}
+
+void event_loop::admit() {
+  if (closed_.load(std::memory_order_relaxed)) detail::refuse_work(*this);
 }
 
 time_point event_loop::now() const noexcept { return engine_->now(); }

@@ -145,6 +145,9 @@ class dispatcher {
  protected:
   explicit dispatcher(std::string name, dispatcher_traits traits = {});
 
+  /// Joins the thread that keeps the default timers, if there is one. No timer may be started.
+  void stop_timer_thread() noexcept;
+
  private:
   class timer_thread;
 
@@ -152,6 +155,9 @@ class dispatcher {
   std::string name_;
   std::atomic<timer_thread*> timers_{nullptr};
 };
+
+/// Whether `step` is the job that the calling thread runs. A job that posts itself does so as its step ends.
+[[nodiscard]] bool is_running_job(const runnable& step) noexcept;
 
 /// Names the calling thread for debuggers and `top`. The system keeps the first 15 characters.
 void set_thread_name(const std::string& name) noexcept;

@@ -16,6 +16,11 @@
 #include <heddle/when_any.hpp>
 #include <heddle/with_context.hpp>
 
+#include <heddle/dispatchers/abandonable.hpp>
+#include <heddle/dispatchers/blocking_pool.hpp>
+#include <heddle/dispatchers/cpu_pool.hpp>
 #include <heddle/dispatchers/event_loop.hpp>
+#include <heddle/dispatchers/limited.hpp>
 #include <heddle/dispatchers/loop_callbacks.hpp>
+#include <heddle/dispatchers/loop_group.hpp>
 #include <heddle/dispatchers/runtime.hpp>

@@ -1,6 +1,9 @@
 #include <heddle/dispatcher.hpp>
 
+#include <heddle/detail/job_core.hpp>
 #include <heddle/timer_wheel.hpp>
+
+#include "thread.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -81,7 +84,9 @@ dispatcher::dispatcher(std::string name, dispatcher_traits traits) : traits_(tra
   traits_.budget = std::clamp<std::int16_t>(traits_.budget, 0, 4000);
 }
 
-dispatcher::~dispatcher() { delete timers_.load(); }
+dispatcher::~dispatcher() { stop_timer_thread(); }
+
+void dispatcher::stop_timer_thread() noexcept { delete timers_.exchange(nullptr); }
 
 time_point dispatcher::now() const noexcept { return time_point::clock::now(); }
 
@@ -95,5 +100,7 @@ void dispatcher::start_timer(timer& alarm) {
 }
 
 bool dispatcher::stop_timer(timer& alarm) noexcept { return timers_.load()->stop(alarm); }
+
+bool is_running_job(const runnable& step) noexcept { return detail::running_job() == &step; }
 
 }  // namespace heddle

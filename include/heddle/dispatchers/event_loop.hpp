@@ -59,7 +59,11 @@ class event_loop final : public dispatcher {
   /// Makes the present or next `run` return at the end of its turn. Callable from any thread.
   void stop() noexcept;
 
+  /// Refuses new work with `closed_error`, for a loop that will not run again. Callable from any thread.
+  void close() noexcept { closed_ = true; }
+
   void post(runnable& step) noexcept override;
+  void admit() override;
   [[nodiscard]] time_point now() const noexcept override;
   void start_timer(timer& alarm) override;
   bool stop_timer(timer& alarm) noexcept override;
@@ -83,6 +87,7 @@ class event_loop final : public dispatcher {
  private:
   class engine;
   std::unique_ptr<engine> engine_;
+  std::atomic<bool> closed_{false};
 };
 
 /// Resumes the task inside that phase of its event loop: the next one, if the loop is in it now. If cancelled, it ends

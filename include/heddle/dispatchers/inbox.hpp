@@ -16,13 +16,22 @@ class inbox {
     node* newest = newest_.load(std::memory_order_relaxed);
     do {
       step.next = newest == &asleep_ ? nullptr : newest;
-      // Release pairs with the acquire in `take`: the owner must see the step's fields before the step.
-    } while (!newest_.compare_exchange_weak(newest, &step, std::memory_order_acq_rel, std::memory_order_relaxed));
+    } while (!newest_.compare_exchange_weak(newest, &step));
     return newest == &asleep_;
   }
 
+  /// As `push`, but only behind a step that has yet to be taken, where nobody needs waking. Says whether it pushed.
+  [[nodiscard]] bool push_behind(runnable& step) noexcept {
+    node* newest = newest_.load(std::memory_order_relaxed);
+    do {
+      if (newest == nullptr || newest == &asleep_) return false;
+      step.next = newest;
+    } while (!newest_.compare_exchange_weak(newest, &step));
+    return true;
+  }
+
   /// For the owner, while awake.
-  [[nodiscard]] bool empty() const noexcept { return newest_.load(std::memory_order_relaxed) == nullptr; }
+  [[nodiscard]] bool empty() const noexcept { return newest_.load() == nullptr; }
 
   /// For the owner, while awake: moves everything to `out`, oldest first.
   void take(run_queue& out) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <heddle/block.hpp>
+#include <heddle/dispatchers/threads.hpp>
 #include <heddle/environment.hpp>
 
 #include <chrono>
@@ -15,6 +16,7 @@ namespace heddle {
 
 class event_loop;
 class loop_clock;
+class loop_group;
 
 struct runtime_options {
   /// Takes the failures that no task can receive. By default they are logged.
@@ -28,6 +30,8 @@ struct runtime_options {
   duration shutdown_warning = std::chrono::seconds(10);
   /// Replaces the clock of the loop that `run` uses. It must outlive the runtime.
   loop_clock* clock = nullptr;
+  /// Makes the threads of the loops and the pools.
+  thread_starter start_thread{};
 };
 
 /// Event loops, a CPU pool and a blocking pool, and the root of the jobs on them.
@@ -43,6 +47,9 @@ class runtime final : public environment {
 
   /// Runs `fn()` on an event loop on the calling thread, and gives its result or throws its failure. If the runtime is
   /// shut down meanwhile, it throws `cancelled_error`. Inside a task it throws `std::logic_error`.
+  ///
+  /// It may be called again, and from several threads at once, each of which gets a loop. Jobs of an `owned_scope` that
+  /// stay on such a loop pause when `run` returns, until the next `run` or shutdown.
   template <std::invocable F>
   call_result_t<F> run(F fn) {
     std::optional<outcome<call_result_t<F>>> ended;
@@ -55,10 +62,11 @@ class runtime final : public environment {
   }
 
   /// Cancels every job, waits for their clean-up, and joins the threads. Later work is refused with `closed_error`.
-  /// Inside a task it throws `std::logic_error`: there, cancel `root()`.
+  /// Inside a task it throws `std::logic_error`: there, cancel `root()`. Any thread may call it, and several at once.
   void shutdown();
 
   /// The group of loops, each of which starts its thread when first asked for.
+  [[nodiscard]] loop_group& loops() noexcept;
   [[nodiscard]] std::size_t loop_count() const noexcept;
   [[nodiscard]] event_loop& loop_at(std::size_t index);
 

@@ -1,4 +1,4 @@
-#include "loop_poller.hpp"
+#include "lazy_poller.hpp"
 
 #include <heddle/dispatchers/poller.hpp>
 
@@ -8,10 +8,9 @@
 
 #include <array>
 #include <cstddef>
-#include <thread>
 #include <utility>
 
-namespace heddle {
+namespace heddle::detail {
 
 namespace {
 
@@ -50,33 +49,30 @@ struct wake_handler {
 
 }  // namespace
 
-struct loop_poller::reactor {
+struct lazy_poller::reactor {
+  explicit reactor(bool single_thread) : shown(context, single_thread) {}
+
   wake_slot wake;
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   asio::steady_timer alarm{context};
   time_point alarm_at = never;
-  poller shown{context, true};
+  poller shown;
 };
 
-loop_poller::loop_poller() = default;
+lazy_poller::~lazy_poller() { delete reactor_.load(); }
 
-loop_poller::~loop_poller() {
-  while (finished_wakes_.load(std::memory_order_acquire) != expected_wakes_) std::this_thread::yield();
-  delete reactor_.load();
-}
-
-poller& loop_poller::open() {
+poller& lazy_poller::open() {
   if (reactor* opened = reactor_.load(std::memory_order_acquire)) return opened->shown;
   const std::lock_guard held(mutex_);
-  if (reactor_.load() == nullptr) reactor_ = new reactor;
+  if (reactor_.load() == nullptr) reactor_ = new reactor(single_thread_);
   woken_.notify_one();
   return reactor_.load()->shown;
 }
 
-void loop_poller::poll(reactor& opened) { opened.context.poll(); }
+void lazy_poller::poll(reactor& opened) { opened.context.poll(); }
 
-void loop_poller::wait_until(time_point deadline) {
+void lazy_poller::wait_until(time_point deadline) {
   reactor* opened = reactor_.load(std::memory_order_acquire);
   if (opened == nullptr) {
     std::unique_lock held(mutex_);
@@ -97,7 +93,7 @@ void loop_poller::wait_until(time_point deadline) {
   opened->context.run_one();
 }
 
-void loop_poller::wake() noexcept {
+void lazy_poller::wake() noexcept {
   if (reactor* opened = reactor_.load(std::memory_order_acquire)) {
     if (!opened->wake.queued.exchange(true)) asio::post(opened->context, wake_handler{&opened->wake});
   } else {
@@ -107,7 +103,6 @@ void loop_poller::wake() noexcept {
     }
     woken_.notify_one();
   }
-  finished_wakes_.fetch_add(1, std::memory_order_release);
 }
 
-}  // namespace heddle
+}  // namespace heddle::detail

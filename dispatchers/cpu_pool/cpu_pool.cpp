@@ -1,0 +1,381 @@
+#include <heddle/dispatchers/cpu_pool.hpp>
+
+#include <heddle/spare_work.hpp>
+
+#include "../idle/adaptive_spin.hpp"
+#include "../idle/lazy_poller.hpp"
+#include "../threads/start_thread.hpp"
+#include "parking.hpp"
+#include "shared_queue.hpp"
+#include "stealing_deque.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace heddle {
+
+using namespace detail;
+
+namespace {
+
+using steady = std::chrono::steady_clock;
+
+/// How often busy workers, between them, look for I/O.
+constexpr duration poll_interval = std::chrono::microseconds(200);
+/// A busy worker aims to look beyond its own queue this often, but reads the clock only every so many steps.
+constexpr duration look_interval = std::chrono::microseconds(50);
+constexpr unsigned longest_stride = 32;
+/// How long the pool makes do with the threads it has, once the system has refused one.
+constexpr duration retry_interval = std::chrono::milliseconds(100);
+
+}  // namespace
+
+class cpu_pool::engine {
+ public:
+  engine(cpu_pool& owner, std::size_t size, thread_starter starter)
+      : owner_(owner), starter_(std::move(starter)), workers_(size), parking_(static_cast<std::uint32_t>(size)) {
+    sleepers_.reserve(size);
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return workers_.size(); }
+
+  void post(runnable& step) noexcept {
+    if (current != nullptr && &current->pool == this) return post_here(*current, step);
+    // Whoever made the queue non-empty has it seen to, and its taker takes everything.
+    if (shared_.arrivals.push_behind(step)) return;
+    visitors_.fetch_add(1, std::memory_order_relaxed);
+    static_cast<void>(shared_.arrivals.push(step));
+    notify();
+    visitors_.fetch_sub(1, std::memory_order_release);
+  }
+
+  void admit() {
+    if (open_.load(std::memory_order_acquire)) [[likely]] {
+      return;
+    }
+    const std::lock_guard held(mutex_);
+    if (stopping_) refuse_work(owner_);
+    if (started_ == 0 && parking_.recruit()) start_worker();
+  }
+
+  poller& open_poller() {
+    if (io_.is_open()) return io_.open();
+    poller& opened = io_.open();
+    if (started_ != 0) notify();
+    return opened;
+  }
+
+  void shutdown() noexcept {
+    const std::lock_guard only_one(shutdown_mutex_);
+    while (visitors_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+    {
+      const std::lock_guard held(mutex_);
+      stopping_ = true;
+      open_ = false;
+      while (!sleepers_.empty()) {
+        parking_.recruit_self();
+        rouse(take_sleeper());
+      }
+    }
+    for (std::size_t i = 0; i != started_; ++i) join_thread(workers_[i]->thread, owner_);
+    while (visitors_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+  }
+
+ private:
+  struct worker final : spare_work {
+    worker(engine& of, std::size_t position) noexcept : spare_work(of.offers_wanted_), pool(of), index(position) {}
+    void on_offer() noexcept override {
+      pool.offers_wanted_ = false;
+      pool.notify();
+    }
+
+    engine& pool;
+    const std::size_t index;
+    std::thread thread;
+    stealing_deque ring;
+
+    // The worker's own.
+    alignas(64) runnable* running = nullptr;
+    runnable* again = nullptr;  // The running step, if it has yielded. Nobody need be woken for that.
+    bool looking = false;       // What it posts is work that it has found, and will answer for.
+    bool overflowed = false;    // It posts to the shared queue, so as not to overtake what its ring had no room for.
+    unsigned stride = 1;
+    time_point looked_at;
+    adaptive_spin spin;
+
+    // Under the pool's mutex.
+    std::condition_variable roused;
+    bool asleep = false;
+    bool in_poller = false;
+  };
+
+  static inline constinit thread_local worker* current = nullptr;
+
+  // Running.
+
+  void work(worker& self) noexcept {
+    current = &self;
+    self.attach();
+    while (runnable* step = search(self)) {
+      for (unsigned left = self.stride; step != nullptr; step = next_step(self)) {
+        self.running = step;
+        step->run();
+        self.running = nullptr;
+        if (--left != 0) continue;
+        look_around(self);
+        left = self.stride;
+      }
+      parking_.start_searching();
+    }
+    spare_work::detach();
+    current = nullptr;
+  }
+
+  runnable* next_step(worker& self) noexcept {
+    if (runnable* yielded = std::exchange(self.again, nullptr)) {
+      if (self.ring.size() == 0 && shared_.empty()) return yielded;
+      if (self.ring.size() == 0) take_shared(self);
+      post_here(self, *yielded);
+    }
+    if (runnable* step = self.ring.pop()) return step;
+    if (!take_shared(self)) return nullptr;
+    runnable* step = self.ring.pop();
+    announce_work();
+    return step;
+  }
+
+  void post_here(worker& self, runnable& step) noexcept {
+    // A job posts itself as the last thing in its step. Any other runnable may go on for long.
+    if (&step == self.running && is_running_job(step)) {
+      self.again = &step;
+      return;
+    }
+    if (self.overflowed || !self.ring.push(step)) {
+      self.overflowed = true;
+      static_cast<void>(shared_.arrivals.push(step));
+    }
+    if (self.looking) return;
+    parking::fence();
+    notify();
+  }
+
+  bool take_shared(worker& self) noexcept {
+    const bool found = shared_.move_to(self.ring);
+    self.overflowed = self.overflowed && !shared_.empty();
+    return found;
+  }
+
+  /// Keeps a worker that always has steps of its own fair to the shared queue and to I/O.
+  void look_around(worker& self) noexcept {
+    const time_point now = steady::now();
+    const bool quick = now - std::exchange(self.looked_at, now) < look_interval;
+    self.stride = quick ? std::min(self.stride * 2, longest_stride) : std::max(self.stride / 4, 1U);
+    // With nothing of its own it is about to search anyway, unless the shared queue keeps it busy.
+    if (self.ring.size() == 0 && self.again == nullptr && shared_.empty()) return;
+
+    bool found = take_shared(self);
+    if (io_.is_open() && now - polled_at_.load(std::memory_order_relaxed) >= poll_interval) {
+      polled_at_.store(now, std::memory_order_relaxed);
+      self.looking = true;
+      found = poll() || found;
+      self.looking = false;
+    }
+    if (found) announce_work();
+  }
+
+  // Searching.
+
+  /// For a worker that counts as searching. Gives a step, with the worker counted as busy, or null at shutdown.
+  runnable* search(worker& self) noexcept {
+    self.looking = true;
+    const auto glance = [&] { return !shared_.empty(); };
+    const auto find = [&] {
+      return self.ring.size() != 0 || take_shared(self) || (poll() && self.ring.size() != 0) || steal(self, false);
+    };
+    runnable* step = nullptr;
+    while ((step = self.ring.pop()) == nullptr) {
+      if (find()) continue;
+      if (parking_.searching() <= (size() + 1) / 2 && self.spin.wait(glance, find)) continue;
+      if (!park(self)) return nullptr;
+    }
+    self.looking = false;
+    if (parking_.stop_searching() && work_is_waiting()) wake_one();
+    return step;
+  }
+
+  /// Takes steps from another worker's ring, or else children of `when_all`. Unless `thorough`, it trusts hints.
+  bool steal(worker& self, bool thorough) noexcept {
+    const std::size_t count = std::max(started_.load(), self.index + 1);
+    const auto any_other = [&](auto take) {
+      for (std::size_t offset = 1; offset != count; ++offset) {
+        if (take(*workers_[(self.index + offset) % count])) return true;
+      }
+      return false;
+    };
+    if (any_other([&](worker& victim) { return self.ring.steal_from(victim.ring); })) return true;
+    if (!any_other([&](worker& victim) { return (thorough || victim.in_use()) && victim.steal(); })) return false;
+    offers_wanted_ = false;  // There may be more where that came from, so the next idle worker should look.
+    return true;
+  }
+
+  /// Says whether it polled. One worker does at a time.
+  bool poll() noexcept {
+    if (!claim_poller()) return false;
+    io_.poll();
+    polling_ = false;
+    return true;
+  }
+
+  bool claim_poller() noexcept { return io_.is_open() && !polling_.load() && !polling_.exchange(true); }
+
+  /// Whether an idle worker would have anything to do: a step, an offer that nobody has looked at, or the polling.
+  [[nodiscard]] bool work_is_waiting() const noexcept {
+    if (!shared_.empty() || !offers_wanted_ || (io_.is_open() && !polling_)) return true;
+    const auto end = workers_.begin() + static_cast<std::ptrdiff_t>(started_.load());
+    return std::any_of(workers_.begin(), end, [](const auto& other) { return other->ring.size() != 0; });
+  }
+
+  // Sleeping and waking.
+
+  /// Sleeps, in the poller if nobody else is in it, until there may be work. Gives false at shutdown.
+  bool park(worker& self) noexcept {
+    std::unique_lock held(mutex_);
+    if (stopping_) return !shared_.empty();
+    self.asleep = true;
+    sleepers_.push_back(&self);
+    parking_.become_idle();
+    held.unlock();
+
+    offers_wanted_ = true;
+    parking::fence();
+    const bool found = !shared_.empty() || steal(self, true);
+    const time_point slept_at = steady::now();
+    held.lock();
+    const bool sleeps = !found && self.asleep;
+    if (sleeps && claim_poller()) {
+      wait_in_poller(self, held);
+    } else if (sleeps) {
+      self.roused.wait(held, [&] { return !self.asleep; });
+    }
+    if (sleeps) self.spin.slept(steady::now() - slept_at, !self.asleep);
+    if (std::exchange(self.asleep, false)) {
+      std::erase(sleepers_, &self);
+      parking_.recruit_self();
+    }
+    return true;
+  }
+
+  void wait_in_poller(worker& self, std::unique_lock<std::mutex>& held) noexcept {
+    self.in_poller = true;
+    held.unlock();
+    io_.wait_until(never);
+    polling_ = false;
+    held.lock();
+    self.in_poller = false;
+  }
+
+  /// For a busy worker that has moved steps between queues, or left the poller.
+  void announce_work() noexcept {
+    parking::fence();
+    if (parking_.needs_searcher() && work_is_waiting()) wake_one();
+  }
+
+  void notify() noexcept {
+    if (parking_.needs_searcher()) wake_one();
+  }
+
+  void wake_one() noexcept {
+    std::unique_lock held(mutex_);
+    if (sleepers_.empty() && (stopping_ || (started_ != 0 && steady::now() < retry_at_))) return;
+    if (!parking_.recruit()) return;
+    if (!sleepers_.empty()) {
+      worker& sleeper = take_sleeper();
+      const bool in_poller = sleeper.in_poller;
+      held.unlock();
+      return in_poller ? io_.wake() : sleeper.roused.notify_one();
+    }
+    try {
+      start_worker();
+    } catch (...) {
+      // The workers that there are will get to the work. `admit` has seen to it that there is one.
+      retry_at_ = steady::now() + retry_interval;
+    }
+  }
+
+  /// With the mutex held: the latest to fall asleep, whose cache is warmest, but the one in the poller last of all.
+  worker& take_sleeper() noexcept {
+    if (sleepers_.back()->in_poller) std::swap(sleepers_.front(), sleepers_.back());
+    worker& sleeper = *sleepers_.back();
+    sleepers_.pop_back();
+    sleeper.asleep = false;
+    return sleeper;
+  }
+
+  void rouse(worker& sleeper) noexcept { sleeper.in_poller ? io_.wake() : sleeper.roused.notify_one(); }
+
+  /// With the mutex held, for a worker that has just been recruited.
+  void start_worker() {
+    const std::size_t index = started_;
+    try {
+      workers_[index] = std::make_unique<worker>(*this, index);
+      worker& added = *workers_[index];
+      added.thread = start_thread(starter_, owner_.name() + "-" + std::to_string(index), [this, &added] {
+        // Until `started_` counts this worker, nobody would look in its ring.
+        {
+          const std::lock_guard counted(mutex_);
+        }
+        work(added);
+      });
+    } catch (...) {
+      parking_.become_idle();
+      throw;
+    }
+    started_ = index + 1;
+    open_ = true;
+  }
+
+  cpu_pool& owner_;
+  const thread_starter starter_;
+  std::vector<std::unique_ptr<worker>> workers_;  // The first `started_` are there.
+  std::atomic<std::size_t> started_{0};
+  std::atomic<bool> open_{false};  // It has a worker, and is not shutting down.
+  std::atomic<bool> offers_wanted_{true};
+  lazy_poller io_{false};
+
+  shared_queue shared_;
+  parking parking_;
+  alignas(64) std::atomic<bool> polling_{false};
+  std::atomic<time_point> polled_at_{};
+  alignas(64) std::atomic<std::size_t> visitors_{0};  // Other threads that are still inside `post`.
+
+  alignas(64) std::mutex mutex_;
+  std::vector<worker*> sleepers_;
+  time_point retry_at_;
+  bool stopping_ = false;
+  std::mutex shutdown_mutex_;
+};
+
+cpu_pool::cpu_pool(cpu_pool_options options)
+    : dispatcher(std::move(options.name)),
+      engine_(std::make_unique<engine>(*this, options.threads != 0 ? options.threads : usable_cpus(),
+                                       std::move(options.start_thread))) {}
+
+cpu_pool::~cpu_pool() { shutdown(); }
+
+void cpu_pool::shutdown() noexcept {
+  engine_->shutdown();
+  stop_timer_thread();
+}
+
+std::size_t cpu_pool::size() const noexcept { return engine_->size(); }
+
+void cpu_pool::post(runnable& step) noexcept { engine_->post(step); }
+
+void cpu_pool::admit() { engine_->admit(); }
+
+poller* cpu_pool::io_poller() { return &engine_->open_poller(); }
+
+}  // namespace heddle

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <heddle/dispatchers/inbox.hpp>
+
+#include "stealing_deque.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace heddle::detail {
+
+/// Steps that belong to no worker yet: those from other threads, and those that a worker's ring had no room for.
+/// They arrive one by one without a lock, and leave in batches, oldest first.
+class shared_queue {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return arrivals.empty() && !has_backlog_.load(); }
+
+  /// Moves steps to `ring` while it has room, and says whether it moved any.
+  bool move_to(stealing_deque& ring) noexcept {
+    if (empty()) return false;
+    const std::lock_guard held(mutex_);
+    if (backlog_.empty()) arrivals.take(backlog_);
+    const bool found = !backlog_.empty();
+    while (runnable* step = backlog_.pop()) {
+      if (ring.push(*step)) continue;
+      backlog_.push_front(*step);
+      break;
+    }
+    if (has_backlog_.load(std::memory_order_relaxed) == backlog_.empty()) has_backlog_ = !backlog_.empty();
+    return found;
+  }
+
+  inbox arrivals;
+
+ private:
+  alignas(64) std::atomic<bool> has_backlog_{false};
+  alignas(64) std::mutex mutex_;
+  run_queue backlog_;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <heddle/clock.hpp>
+
+#include <algorithm>
+#include <thread>
+
+namespace heddle::detail {
+
+/// Waking a thread takes tens of microseconds, far longer than a short call on a pool. So a thread that runs out of
+/// work watches for more before it sleeps, but only after work has come that quickly several times running. At light
+/// load it never does.
+class adaptive_spin {
+ public:
+  /// Says whether work came before it was time to sleep. `glance` looks for it in memory, all the time, and `search`,
+  /// which may make a system call, every few microseconds.
+  template <class Glance, class Search>
+  bool wait(Glance glance, Search search) {
+    if (credit_ < cost_of_miss) return false;
+    for (time_point ends = never;;) {
+      for (int look = 0; look < glances_between_searches; ++look) {
+        if (glance()) return hit();
+        relax();
+      }
+      if (search()) return hit();
+      if (ends == never) ends = time_point::clock::now() + longest_spin;
+      // The thread that would bring the work may be waiting for this very CPU.
+      std::this_thread::yield();
+      if (time_point::clock::now() >= ends) return miss();
+    }
+  }
+
+  /// The thread slept for `span`, until another thread gave it work or something else woke it.
+  void slept(duration span, bool given_work) noexcept { given_work&& span < short_sleep ? hit() : miss(); }
+
+ private:
+  static constexpr int glances_between_searches = 64;
+  static constexpr duration longest_spin = std::chrono::microseconds(50);
+  static constexpr duration short_sleep = std::chrono::microseconds(150);
+  static constexpr int cost_of_miss = 4;
+  static constexpr int most_credit = 16;
+
+  static void relax() noexcept {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+
+  bool hit() noexcept {
+    credit_ = std::min(credit_ + 1, most_credit);
+    return true;
+  }
+  bool miss() noexcept {
+    credit_ = std::max(credit_ - cost_of_miss, 0);
+    return false;
+  }
+
+  int credit_ = 0;
+};
+
+}  // namespace heddle::detail
