@@ -19,6 +19,14 @@
 #include <heddle/dispatchers/abandonable.hpp>
 #include <heddle/dispatchers/blocking_pool.hpp>
 #include <heddle/dispatchers/cpu_pool.hpp>
+
+#include <heddle/sync/channel.hpp>
+#include <heddle/sync/event.hpp>
+#include <heddle/sync/latch.hpp>
+#include <heddle/sync/mutex.hpp>
+#include <heddle/sync/retry.hpp>
+#include <heddle/sync/semaphore.hpp>
+
 #include <heddle/dispatchers/event_loop.hpp>
 #include <heddle/dispatchers/limited.hpp>
 #include <heddle/dispatchers/loop_callbacks.hpp>

@@ -79,7 +79,11 @@ decltype(auto) object_of(Member Class::* /*member*/, Object&& object) {
 // not.
 template <class R, class F, class... Args>
 task<R> call_in_frame(F& fn, Args&&... args) {
-  if constexpr (awaitable<std::invoke_result_t<F&, Args...>>) {
+  using returned = std::invoke_result_t<F&, Args...>;
+  if constexpr (requires { typename returned::made_by; }) {
+    // An operation that borrows an argument has to know which objects die with the function that returns it.
+    co_return co_await returned::made_by::call(fn, std::forward<Args>(args)...);
+  } else if constexpr (awaitable<returned>) {
     co_return co_await fn(std::forward<Args>(args)...);
   } else {
     co_return std::invoke(fn, std::forward<Args>(args)...);
