@@ -1,0 +1,8 @@
+# The suite that every dispatcher must pass, compiled once.
+add_library(heddle_conformance OBJECT conformance.cpp)
+target_include_directories(heddle_conformance PUBLIC .)
+target_link_libraries(heddle_conformance PUBLIC heddle::heddle PRIVATE heddle_test_main)
+heddle_set_warnings(heddle_conformance)
+
+heddle_add_test(dispatchers every_dispatcher_test.cpp)
+target_link_libraries(test_dispatchers PRIVATE heddle_conformance)
