@@ -1,0 +1,1 @@
+heddle_add_program(heddle_own_dispatcher dispatcher/main.cpp)

@@ -6,3 +6,9 @@ heddle_set_warnings(heddle_conformance)
 
 heddle_add_test(dispatchers every_dispatcher_test.cpp)
 target_link_libraries(test_dispatchers PRIVATE heddle_conformance)
+
+if(HEDDLE_BUILD_SAMPLES)
+  add_test(NAME sample_own_dispatcher COMMAND heddle_own_dispatcher)
+  set_tests_properties(sample_own_dispatcher PROPERTIES PASS_REGULAR_EXPRESSION
+                       "started on renderer\ncomputed on heddle-cpu-[0-9]+\ndrawn on renderer")
+endif()

@@ -129,17 +129,18 @@ task<> keeps_order_on_one_thread(dispatcher& subject) {
   CHECK(started == expected);
 
   std::vector<int> woken;
+  bool set_in_time = false;
   const time_point moment = now() + 5ms;
   const auto sleep = [&](int number) -> task<> {
-    const bool in_time = now() + 1ms < moment;
     co_await sleep_until(moment);
-    if (in_time) woken.push_back(number);
+    woken.push_back(number);
   };
   co_await with_scope([&](scope& s) {
     for (int number = 0; number != 10; ++number) s.launch(sleep, number);
+    s.launch([&] { set_in_time = now() < moment; });
   });
   // A loaded machine may reach the moment first, and a sleep that is already over is only a yield.
-  if (woken.size() == 10) CHECK(std::is_sorted(woken.begin(), woken.end()));
+  CHECK((!set_in_time || std::is_sorted(woken.begin(), woken.end())));
 }
 
 task<> keeps_time(dispatcher& subject) {
@@ -226,7 +227,8 @@ task<> survives_cancellation(dispatcher& subject) {
   };
   co_await with_scope([&](scope& s) -> task<> {
     for (int round = 0; round != 200; ++round) {
-      const job child = round % 2 == 0 ? s.launch(subject, visit) : s.launch([&] { return with_context(subject, visit); });
+      const job child =
+          round % 2 == 0 ? s.launch(subject, visit) : s.launch([&] { return with_context(subject, visit); });
       for (int wait = 0; wait != round % 7; ++wait) co_await yield();
       child.cancel();
     }

@@ -9,7 +9,8 @@
 using namespace heddle;
 
 TEST_CASE("the loop that run makes conforms") {
-  conformance::check_hosted([](const conformance::scenario& play) { run([&] { return play(*current_dispatcher()); }); });
+  conformance::check_hosted(
+      [](const conformance::scenario& play) { run([&] { return play(*current_dispatcher()); }); });
 }
 
 TEST_CASE("a loop of a group conforms") {
@@ -40,7 +41,8 @@ TEST_CASE("a blocking pool conforms") {
 }
 
 TEST_CASE("a blocking pool whose threads retire at once conforms") {
-  conformance::check([] { return std::make_shared<blocking_pool>(blocking_pool_options{.threads = 2, .keep_alive{}}); });
+  conformance::check(
+      [] { return std::make_shared<blocking_pool>(blocking_pool_options{.threads = 2, .keep_alive{}}); });
 }
 
 TEST_CASE("a single thread conforms") {
