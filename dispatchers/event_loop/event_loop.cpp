@@ -177,6 +177,7 @@ void event_loop::run() {
     throw std::logic_error("heddle: a loop cannot run inside a task or another loop: co_await the work instead");
   }
   running_loop = this;
+  const local_queue direct(*this, engine_->ready);
   const std::unique_ptr<event_loop, void (*)(event_loop*)> leave(this, [](event_loop*) { running_loop = nullptr; });
   while (!std::exchange(engine_->stop.received, false)) engine_->turn();
 }

@@ -49,6 +49,11 @@ class biased_mutex {
     if (word_.load(std::memory_order_relaxed) == biased) word_.compare_exchange_strong(biased, shared);
   }
 
+  /// Whether `self` has the bias. If so, nobody else is inside, and all that others did inside is visible.
+  [[nodiscard]] bool biased_to(detail::thread_state& self) const noexcept {
+    return word_.load(std::memory_order_acquire) == address_of(self);
+  }
+
   /// Takes the mutex without using a bias, for code that holds an unknown number of them.
   void lock_unbiased(detail::thread_state& self) noexcept;
   void unlock_unbiased() noexcept {
@@ -90,7 +95,7 @@ class biased_mutex {
     }
   }
 
-  bool lock_slowly(detail::thread_state& self) noexcept;
+  [[gnu::cold]] bool lock_slowly(detail::thread_state& self) noexcept;
 
   std::atomic<std::uintptr_t> word_{shared};
 };

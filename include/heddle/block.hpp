@@ -18,7 +18,7 @@ enum class block_kind : std::uint8_t { plain, shield, scope, fork };
 
 /// A block as the job sees it. `job_core` says who may touch what.
 struct block_state {
-  job_core* job = nullptr;  ///< Null unless the block is on a job's stack.
+  job_core* on_job = nullptr;  ///< Null unless the block is on a job's stack.
   block* outer = nullptr;
   const ambient* inherited = nullptr;  ///< What was in force outside.
   frame* catcher = nullptr;            ///< The frame inside `run`, at which unwinding stops.
@@ -53,7 +53,7 @@ class block : private detail::block_state {
   block(const block&) = delete;
   block& operator=(const block&) = delete;
   ~block() {
-    if (job != nullptr) leave();
+    if (on_job != nullptr) leave();
   }
 
   /// Cancels what is inside. Callable from any thread while the block lives; it runs none of the job's code.
@@ -90,14 +90,14 @@ class block : private detail::block_state {
 
   /// The same, with the job's lock held.
   void push(detail::job_core& host) noexcept {
-    job = &host;
+    on_job = &host;
     outer = host.innermost;
     inherited = host.ambient;
     cancelled = host.cancelled.load(std::memory_order_relaxed);
     host.innermost = this;
   }
   void pop() noexcept {
-    detail::job_core& host = *std::exchange(job, nullptr);
+    detail::job_core& host = *std::exchange(on_job, nullptr);
     host.innermost = outer;
     host.ambient = inherited;
     if (cancelled || kind == detail::block_kind::shield) {
@@ -136,7 +136,7 @@ class block_run {
  private:
   struct awaiter {
     bool await_ready() noexcept {
-      job_core& job = *run.region_.job;
+      job_core& job = *run.region_.on_job;
       frame* caller = run.region_.catcher;
       try {
         frame* callee = std::apply(
@@ -153,7 +153,7 @@ class block_run {
 
     outcome<result> await_resume() {
       run.region_.catcher = nullptr;
-      std::exception_ptr failure = slot.filled() ? nullptr : take_failure(*run.region_.job);
+      std::exception_ptr failure = slot.filled() ? nullptr : take_failure(*run.region_.on_job);
       return {std::move(slot), std::move(failure)};
     }
 

@@ -159,6 +159,20 @@ class dispatcher {
 /// Whether `step` is the job that the calling thread runs. A job that posts itself does so as its step ends.
 [[nodiscard]] bool is_running_job(const runnable& step) noexcept;
 
+/// While this lives, steps that the calling thread hands to `owner` go straight to the back of `queue`, with no call of
+/// `post`. It is for a dispatcher with one thread, which looks at that queue before it sleeps.
+class local_queue {
+ public:
+  local_queue(const dispatcher& owner, run_queue& queue) noexcept;
+  local_queue(const local_queue&) = delete;
+  local_queue& operator=(const local_queue&) = delete;
+  ~local_queue();
+
+ private:
+  const dispatcher* outer_owner_;
+  run_queue* outer_queue_;
+};
+
 /// Names the calling thread for debuggers and `top`. The system keeps the first 15 characters.
 void set_thread_name(const std::string& name) noexcept;
 

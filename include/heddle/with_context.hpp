@@ -20,7 +20,7 @@ class context_block : public block {
   }
 
   [[nodiscard]] bool hops() const noexcept { return hops_; }
-  [[nodiscard]] bool is_cancelled() noexcept { return state().job->is_cancelled(); }
+  [[nodiscard]] bool is_cancelled() noexcept { return state().on_job->is_cancelled(); }
   using block::leave;
 
  private:

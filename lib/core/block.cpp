@@ -34,19 +34,19 @@ void block::enter(job_core& host, const detail::ambient* inside) noexcept {
 }
 
 void block::leave() noexcept {
-  const biased_mutex::guard held(job->lock, *job->thread);
+  const biased_mutex::guard held(on_job->lock, *on_job->thread);
   pop();
 }
 
 bool block::cancel() noexcept {
   detail::thread_state& self = detail::local_thread();
   detail::canceller spread(self);
-  const biased_mutex::guard held(job->lock, self);
-  return spread.cancel(*job, this);
+  const biased_mutex::guard held(on_job->lock, self);
+  return spread.cancel(*on_job, this);
 }
 
 bool block::was_cancelled_directly() noexcept {
-  const biased_mutex::guard held(job->lock, detail::local_thread());
+  const biased_mutex::guard held(on_job->lock, detail::local_thread());
   return cancelled_directly;
 }
 

@@ -32,7 +32,7 @@ block* canceller::mark_job(job_core& job, block* target) noexcept {
   if (state == run_state::suspended) {
     // An owned scope has no frame, and waits to be cancelled.
     const bool must_react = job.next_step == step::wait ? job.hook_due : job.top == nullptr;
-    if (must_react && job.wake()) woken_.push(job);
+    if (must_react && job.wake() && !job.post_locally(self_)) woken_.push(job);
   } else if (state == run_state::created || state == run_state::arriving) {
     dispatcher& where = *job.ambient->where;
     if (where.traits().retracts && job.refuge() != nullptr && where.retract(job)) retracted_.push(job);
@@ -87,7 +87,7 @@ void canceller::deliver() noexcept {
     stop->source.request_stop();
     delete stop;
   }
-  while (runnable* job = woken_.pop()) static_cast<job_core*>(job)->post();
+  while (runnable* job = woken_.pop()) static_cast<job_core*>(job)->post(self_);
   while (runnable* job = retracted_.pop()) static_cast<job_core*>(job)->refuge()->post(*job);
 }
 

@@ -88,6 +88,15 @@ dispatcher::~dispatcher() { stop_timer_thread(); }
 
 void dispatcher::stop_timer_thread() noexcept { delete timers_.exchange(nullptr); }
 
+local_queue::local_queue(const dispatcher& owner, run_queue& queue) noexcept
+    : outer_owner_(std::exchange(detail::local_thread().queue_owner, &owner)),
+      outer_queue_(std::exchange(detail::local_thread().queue, &queue)) {}
+
+local_queue::~local_queue() {
+  detail::local_thread().queue_owner = outer_owner_;
+  detail::local_thread().queue = outer_queue_;
+}
+
 time_point dispatcher::now() const noexcept { return time_point::clock::now(); }
 
 void dispatcher::start_timer(timer& alarm) {

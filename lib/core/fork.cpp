@@ -11,7 +11,7 @@ namespace detail {
 /// A job that runs a share of a group's children.
 class fork::helper final : public job_core, public fork {
  public:
-  helper() noexcept : fork(nullptr, nullptr, 0, 0) { handles = 1; }
+  helper() noexcept : fork(nullptr, nullptr, 0, 0) { handles.store(1, std::memory_order_relaxed); }
   ~helper() override = default;
 
   /// With the lock of `from`'s job held: takes the last `count` children that `from` has not started.

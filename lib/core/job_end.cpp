@@ -42,11 +42,16 @@ void pass_on_failure(job_core& failed, const std::exception_ptr& error) noexcept
 
 }  // namespace
 
-job_core::~job_core() {
-  if (extras != nullptr) {
-    discard(extras->stop);
-    delete extras;
-  }
+void job_core::delete_extras() noexcept {
+  discard(extras->stop);
+  delete extras;
+}
+
+/// With `lock` held. The count is atomic only so that `finish` may read it without.
+inline std::uint32_t job_core::count_handles(int change) noexcept {
+  const std::uint32_t count = handles.load(std::memory_order_relaxed) + static_cast<std::uint32_t>(change);
+  handles.store(count, std::memory_order_release);
+  return count;
 }
 
 job_extras& job_core::need_extras() {
@@ -54,9 +59,22 @@ job_extras& job_core::need_extras() {
   return *extras;
 }
 
+void job_core::finish(run_state how) noexcept {
+  // Most jobs leave nothing behind and have no handle out, so that only their parent's list leads to them. The bias shows
+  // that whoever last held a handle, or woke the job, is done with its lock.
+  thread_state& self = *thread;
+  if (how == run_state::failed || traits != 0 || forked || handles.load(std::memory_order_acquire) != 1 ||
+      !lock.biased_to(self) || extras != nullptr) {
+    return finish_fully(how);
+  }
+  self.job = nullptr;
+  parent->remove(*this, how, self);
+  delete this;
+}
+
 // The order is what the outside relies on. The scope hears of a failure before anyone who joins wakes. The job counts
 // as ended once its callable is gone, and leaves its scope only when nothing that it borrowed is in use.
-void job_core::finish(run_state how) noexcept {
+void job_core::finish_fully(run_state how) noexcept {
   thread_state& self = *thread;
   if (forked && self.spare != nullptr) self.spare->show(nullptr, self);
   if (innermost != nullptr) static_cast<scope_core*>(innermost)->end_owned();
@@ -78,7 +96,7 @@ void job_core::finish(run_state how) noexcept {
   {
     biased_mutex::guard held(lock, self);
     state.store(how, std::memory_order_release);
-    last_handle = --handles == 0;
+    last_handle = count_handles(-1) == 0;
     if (extras != nullptr) [[unlikely]] {
       intrusive_list<job_listener> listeners;
       listeners.splice_back(extras->listeners);
@@ -105,18 +123,18 @@ void job_core::end_unlaunched() noexcept {
   if ((traits & admitted) != 0) ambient->where->release();
   drop_context();
   state.store(run_state::cancelled, std::memory_order_relaxed);
-  handles = 1;
+  handles.store(1, std::memory_order_relaxed);
   half_freed = true;
 }
 
 void job_core::add_handle() noexcept {
   const biased_mutex::guard held(lock, local_thread());
-  ++handles;
+  count_handles(1);
 }
 
 void job_core::drop_handle() noexcept {
   biased_mutex::guard held(lock, local_thread());
-  if (--handles != 0) return;
+  if (count_handles(-1) != 0) return;
   held.unlock();
   last_handle_gone();
   free_half();
@@ -138,7 +156,8 @@ void job_core::last_handle_gone() noexcept {
 
 void job_core::free_half() noexcept {
   biased_mutex::guard held(lock, local_thread());
-  const bool whole = std::exchange(half_freed, true);
+  const bool whole = half_freed;
+  half_freed = true;
   held.unlock();
   if (whole) delete this;
 }

@@ -44,37 +44,50 @@ inline void job_core::activate(thread_state& self) noexcept {
 }
 
 inline void job_core::requeue() noexcept {
-  dispatcher& where = *ambient->where;
+  thread_state& self = *thread;
   state.store(run_state::resuming, std::memory_order_release);
-  where.post(*this);
+  post(self);
 }
 
-inline bool job_core::advance() noexcept {
-  if (next_step == step::check) next_step = is_cancelled() ? step::unwind : step::proceed;
+inline bool job_core::begin() noexcept {
+  next_step = step::proceed;
+  if (is_cancelled()) [[unlikely]] {
+    return frames_ended(run_state::cancelled, {});
+  }
+  try {
+    start();
+  } catch (...) {
+    fail();
+  }
+  return true;
+}
+
+[[gnu::always_inline]] inline bool job_core::advance() noexcept {
+  if (next_step == step::check) {
+    next_step = is_cancelled() ? step::unwind : step::proceed;
+  } else if (next_step == step::wait) {
+    if (!await_settlement()) return false;
+  } else if (next_step == step::start && !begin()) {
+    return false;
+  }
+
   while (next_step == step::proceed) {
     if (top == nullptr) return frames_ended(run_state::completed, {});
     top->handle().resume();
   }
 
+  if (next_step == step::wait) return true;
+  if (next_step != step::yield) return take_rare_step();
+  if (budget <= 0) ambient->where->on_budget_spent();
+  next_step = step::check;
+  if (is_cancelled()) return true;
+  if (forked) fork::spill(*this);
+  requeue();
+  return false;
+}
+
+bool job_core::take_rare_step() noexcept {
   switch (next_step) {
-    case step::start:
-      next_step = step::proceed;
-      if (is_cancelled()) return frames_ended(run_state::cancelled, {});
-      try {
-        start();
-      } catch (...) {
-        fail();
-      }
-      return true;
-    case step::wait:
-      return await_settlement();
-    case step::yield:
-      if (budget <= 0) ambient->where->on_budget_spent();
-      next_step = step::check;
-      if (is_cancelled()) return true;
-      if (forked) fork::spill(*this);
-      requeue();
-      return false;
     case step::breathe:
       next_step = step::proceed;
       if (thread->spare != nullptr) thread->spare->show(nullptr, *thread);
@@ -151,10 +164,10 @@ void job_core::settle(settlement how, bool run_here) noexcept {
   settled.store(how, std::memory_order_release);
   const bool woken = wake();
   held.unlock();
-  if (woken) run_here ? run() : post();
+  if (woken) run_here ? run() : post(self);
 }
 
-bool job_core::await_settlement() noexcept {
+inline bool job_core::await_settlement() noexcept {
   settlement how = settled.load(std::memory_order_acquire);
   while (how == settlement::pending) {
     if (hook_due && is_cancelled()) {
@@ -222,7 +235,7 @@ bool job_core::unwind() noexcept {
   return top != nullptr || frames_ended(run_state::cancelled, {});
 }
 
-bool job_core::frames_ended(run_state how, std::source_location where) noexcept {
+inline bool job_core::frames_ended(run_state how, std::source_location where) noexcept {
   if (innermost != nullptr && innermost->state().kind == block_kind::fork) {
     auto& children = static_cast<fork&>(*innermost);
     if (how != run_state::completed) children.child_broke(how, where);
@@ -234,6 +247,7 @@ bool job_core::frames_ended(run_state how, std::source_location where) noexcept 
 }
 
 void job_core::post_arrival(thread_state& self) noexcept {
+  if (post_locally(self)) return;
   dispatcher* where = ambient->where;
   if (where->traits().retracts) [[unlikely]] {
     // Under the lock, a canceller finds the job either in the queue or not yet on its way there.

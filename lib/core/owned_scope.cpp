@@ -173,7 +173,7 @@ void owned_scope::refuse_new_jobs() noexcept {
   if (scope.workers == 0) spread.cancel_children(scope);
   const bool woken = scope.children.empty() && scope.owner->wake();
   held.unlock();
-  if (woken) scope.owner->post();
+  if (woken) scope.owner->post(local_thread());
 }
 
 task<> owned_scope::close() {

@@ -26,28 +26,36 @@ void nursery::fail(std::exception_ptr error, job_core& failed, std::source_locat
 
 void nursery::remove(job_core& child, run_state how, thread_state& self) noexcept {
   job_core& parent = host();
-  bool woken = false;
-  {
-    canceller spread(self);
-    const biased_mutex::guard held(parent.lock, self);
-    static_cast<list_node<sibling>&>(child).unlink();
-    if (state().kind == block_kind::scope) {
-      auto& scope = static_cast<scope_core&>(*this);
-      if ((child.traits & job_core::daemon) != 0) {
-        --scope.daemons;
-      } else {
-        if (how == run_state::cancelled && state().cancelled) cut_short = true;
-        if (--scope.workers == 0 && scope.daemons != 0 && scope.body_done) spread.cancel_children(*this);
-      }
-    } else if (how == run_state::cancelled) {
-      cut_short = true;
-      spread.cancel(parent, this);
+  biased_mutex::guard held(parent.lock, self);
+  static_cast<list_node<sibling>&>(child).unlink();
+
+  auto* scope = state().kind == block_kind::scope ? static_cast<scope_core*>(this) : nullptr;
+  bool stops_the_rest = false;
+  if (scope == nullptr) {
+    stops_the_rest = how == run_state::cancelled;
+    cut_short = cut_short || stops_the_rest;
+  } else if ((child.traits & job_core::daemon) != 0) {
+    --scope->daemons;
+  } else {
+    if (how == run_state::cancelled && state().cancelled) cut_short = true;
+    if (--scope->workers != 0) [[likely]] {
+      return;
     }
-    if (host_waits && children.empty()) {
-      woken = !(state().kind == block_kind::scope && static_cast<scope_core&>(*this).held_open()) && parent.wake();
-    }
+    stops_the_rest = scope->daemons != 0 && scope->body_done;
   }
-  if (woken) parent.post();
+  after_removal(stops_the_rest, held, self);
+}
+
+[[gnu::noinline]] void nursery::after_removal(bool stops_the_rest, biased_mutex::guard& held, thread_state& self) noexcept {
+  job_core& parent = host();
+  const bool is_scope = state().kind == block_kind::scope;
+  canceller spread(self);
+  if (stops_the_rest && is_scope) spread.cancel_children(*this);
+  if (stops_the_rest && !is_scope) spread.cancel(parent, this);
+  const bool woken =
+      host_waits && children.empty() && !(is_scope && static_cast<scope_core&>(*this).held_open()) && parent.wake();
+  held.unlock();
+  if (woken) parent.post(self);
 }
 
 scope_core::scope_core(scope_kind of_kind)
@@ -63,6 +71,23 @@ scope_core::scope_core(job_core& holder, const ambient* shared) noexcept
 }
 
 void scope_core::launch(job_core& child, launch_mode mode) {
+  // Most children are for the loop that the launcher and the scope are on, which cannot refuse them.
+  thread_state& self = local_thread();
+  if (child.ambient->where == self.queue_owner && context->where == self.queue_owner && mode == launch_mode::queued &&
+      (child.traits & job_core::daemon) == 0) [[likely]] {
+    child.parent = this;
+    child.lock.bias_to(self);
+    const biased_mutex::guard held(owner->lock, self);
+    if (!state().cancelled && !closed) [[likely]] {
+      children.push_back(child);
+      ++workers;
+      return self.queue->push(child);
+    }
+  }
+  launch_carefully(child, mode);
+}
+
+void scope_core::launch_carefully(job_core& child, launch_mode mode) {
   thread_state& self = local_thread();
   dispatcher& where = *child.ambient->where;
   const bool stays = self.job != nullptr && self.job->ambient->where == &where;

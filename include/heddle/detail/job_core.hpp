@@ -133,7 +133,16 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
     state.store(run_state::resuming, std::memory_order_relaxed);
     return true;
   }
-  void post() noexcept { ambient->where->post(*this); }
+
+  /// Queues the job if its dispatcher has a `local_queue` on this thread. Unlike `post`, this is safe under a lock.
+  [[nodiscard]] bool post_locally(thread_state& self) noexcept {
+    if (ambient->where != self.queue_owner) return false;
+    self.queue->push(*this);
+    return true;
+  }
+  void post(thread_state& self) noexcept {
+    if (!post_locally(self)) ambient->where->post(*this);
+  }
 
   /// Posts a job that is new to its dispatcher.
   void post_arrival(thread_state& self) noexcept;
@@ -156,7 +165,7 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   thread_state* thread = nullptr;
   job_extras* extras = nullptr;
   std::atomic<std::source_location> origin;  ///< The function that the job runs, if that is a task.
-  std::uint32_t handles = 2;                 ///< The job holds one itself until it ends.
+  std::atomic<std::uint32_t> handles{2};     ///< The job holds one itself until it ends.
   std::int16_t budget = 0;
   std::uint8_t depth = 0;
   std::uint8_t traits = 0;
@@ -164,14 +173,17 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   std::atomic<settlement> settled{settlement::pending};
   std::atomic<bool> cancelled{false};  ///< Whether the innermost block is, or with none, the job.
   step next_step = step::start;
-  bool marked = false;      ///< Whether the job as a whole is cancelled, shielded or not.
-  bool hook_due = false;    ///< Whether cancellation has yet to be put to `waiter`.
-  bool forked = false;      ///< Whether there may be children of `when_all` that nobody has started.
-  bool half_freed = false;  ///< One of the two owners of the memory has let go: the handles, or the parent's list.
+  bool marked : 1 = false;      ///< Whether the job as a whole is cancelled, shielded or not.
+  bool half_freed : 1 = false;  ///< One of the two owners of the memory has let go: the handles, or the parent's list.
+  bool hook_due = false;        ///< Whether cancellation has yet to be put to `waiter`.
+  bool forked = false;          ///< Whether there may be children of `when_all` that nobody has started.
 
  protected:
   job_core() = default;
-  virtual ~job_core();
+  virtual ~job_core() {
+    if (extras != nullptr) delete_extras();
+  }
+  void delete_extras() noexcept;
 
   /// Calls the callable, and leaves its task, if it made one, in `top`.
   virtual void start() = 0;
@@ -183,12 +195,16 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   // Those that give a bool say whether the step goes on. After false, the job may be running elsewhere, or gone.
   void activate(thread_state& self) noexcept;
   bool advance() noexcept;
+  bool take_rare_step() noexcept;
+  bool begin() noexcept;
   bool await_settlement() noexcept;
   bool drain() noexcept;
   bool unwind() noexcept;
   bool frames_ended(run_state how, std::source_location where) noexcept;
   void requeue() noexcept;
   void finish(run_state how) noexcept;
+  void finish_fully(run_state how) noexcept;
+  std::uint32_t count_handles(int change) noexcept;
   void last_handle_gone() noexcept;
   void free_half() noexcept;
 };

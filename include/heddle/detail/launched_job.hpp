@@ -3,6 +3,7 @@
 #include <heddle/detail/nursery.hpp>
 #include <heddle/job.hpp>
 
+#include <cstring>
 #include <memory>
 #include <tuple>
 #include <type_traits>
@@ -51,6 +52,10 @@ class launched_job final : public job_with_result<R> {
   launched_job(scope_core& scope, std::uint8_t bits, Context&& where, Fn&& fn, Given&&... args)
       : context_(std::move(where)) {
     this->ambient = context_.resolve(scope);
+#ifndef NDEBUG
+    // So that the search for borrowed pointers finds no stale one in the padding.
+    std::memset(static_cast<void*>(&payload_), 0, sizeof payload_);
+#endif
     ::new (static_cast<void*>(&payload_))
         payload{std::forward<Fn>(fn), std::tuple<Args...>(std::forward<Given>(args)...)};
     constexpr bool plain_result = std::is_trivially_destructible_v<result_slot<R>>;

@@ -19,7 +19,7 @@ class nursery : public block {
   /// Takes an ended child off the list. The nursery may be gone by the time this returns.
   void remove(job_core& child, run_state how, thread_state& self) noexcept;
 
-  [[nodiscard]] job_core& host() noexcept { return *state().job; }
+  [[nodiscard]] job_core& host() noexcept { return *state().on_job; }
 
   intrusive_list<job_core, sibling> children;
   std::exception_ptr failure;
@@ -28,6 +28,9 @@ class nursery : public block {
 
  protected:
   using block::block;
+
+ private:
+  void after_removal(bool stops_the_rest, biased_mutex::guard& held, thread_state& self) noexcept;
 };
 
 /// Something that `scope::make` made.
@@ -92,6 +95,7 @@ class scope_core : public nursery {
   std::size_t workers = 0;  ///< Children that are not daemons.
 
  private:
+  void launch_carefully(job_core& child, launch_mode mode);
   static void delete_objects(scope_object* newest) noexcept;
   void warn_of_borrowers() noexcept;
 

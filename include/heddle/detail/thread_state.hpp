@@ -7,8 +7,10 @@
 #include <exception>
 
 namespace heddle {
+class dispatcher;
+class run_queue;
 class spare_work;
-}
+}  // namespace heddle
 
 namespace heddle::detail {
 
@@ -24,6 +26,8 @@ struct alignas(256) thread_state {
   static constexpr std::uintptr_t fenced = 0;
 
   job_core* job = nullptr;      ///< The job in mid-step here.
+  const dispatcher* queue_owner = nullptr;  ///< See `local_queue`.
+  run_queue* queue = nullptr;
   spare_work* spare = nullptr;  ///< Where a pool's worker offers forks.
   std::exception_ptr failure;   ///< In flight from a failed task to whatever awaits it, within one step.
   unsigned fenced_locks = 0;
