@@ -48,7 +48,7 @@ void job_core::delete_extras() noexcept {
 }
 
 /// With `lock` held. The count is atomic only so that `finish` may read it without.
-inline std::uint32_t job_core::count_handles(int change) noexcept {
+inline std::uint32_t job_core::count_handles(std::int64_t change) noexcept {
   const std::uint32_t count = handles.load(std::memory_order_relaxed) + static_cast<std::uint32_t>(change);
   handles.store(count, std::memory_order_release);
   return count;
@@ -60,8 +60,8 @@ job_extras& job_core::need_extras() {
 }
 
 void job_core::finish(run_state how) noexcept {
-  // Most jobs leave nothing behind and have no handle out, so that only their parent's list leads to them. The bias shows
-  // that whoever last held a handle, or woke the job, is done with its lock.
+  // Most jobs leave nothing behind and have no handle out, so that only their parent's list leads to them. The bias
+  // shows that whoever last held a handle, or woke the job, is done with its lock.
   thread_state& self = *thread;
   if (how == run_state::failed || traits != 0 || forked || handles.load(std::memory_order_acquire) != 1 ||
       !lock.biased_to(self) || extras != nullptr) {
@@ -123,8 +123,7 @@ void job_core::end_unlaunched() noexcept {
   if ((traits & admitted) != 0) ambient->where->release();
   drop_context();
   state.store(run_state::cancelled, std::memory_order_relaxed);
-  handles.store(1, std::memory_order_relaxed);
-  half_freed = true;
+  handles.store(half_freed + 1, std::memory_order_relaxed);
 }
 
 void job_core::add_handle() noexcept {
@@ -134,7 +133,7 @@ void job_core::add_handle() noexcept {
 
 void job_core::drop_handle() noexcept {
   biased_mutex::guard held(lock, local_thread());
-  if (count_handles(-1) != 0) return;
+  if (count_handles(-1) % half_freed != 0) return;
   held.unlock();
   last_handle_gone();
   free_half();
@@ -156,8 +155,7 @@ void job_core::last_handle_gone() noexcept {
 
 void job_core::free_half() noexcept {
   biased_mutex::guard held(lock, local_thread());
-  const bool whole = half_freed;
-  half_freed = true;
+  const bool whole = count_handles(half_freed) == 0;
   held.unlock();
   if (whole) delete this;
 }

@@ -46,7 +46,8 @@ void nursery::remove(job_core& child, run_state how, thread_state& self) noexcep
   after_removal(stops_the_rest, held, self);
 }
 
-[[gnu::noinline]] void nursery::after_removal(bool stops_the_rest, biased_mutex::guard& held, thread_state& self) noexcept {
+[[gnu::noinline]] void nursery::after_removal(bool stops_the_rest, biased_mutex::guard& held,
+                                              thread_state& self) noexcept {
   job_core& parent = host();
   const bool is_scope = state().kind == block_kind::scope;
   canceller spread(self);

@@ -60,7 +60,7 @@ enum class settlement : std::uint8_t { pending, completed, cancelled };
 ///   is queued.
 /// - `innermost`, `ambient`, and each block's links: written by the running thread with `lock` held, so it reads
 /// freely.
-/// - `marked`, `handles`, `half_freed`, `extras`, each block's cancellation, each nursery's children: under `lock`.
+/// - `marked`, `handles`, `extras`, each block's cancellation, each nursery's children: under `lock`.
 /// - `cancelled`, `settled`: written under `lock`, read anywhere.
 /// - `state`: goes to and from `suspended`, and to an end, under `lock`. Whoever takes it from `suspended` posts the
 /// job.
@@ -81,6 +81,8 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
     borrows_body = 32  ///< Seen to point into the frame of its scope's body.
   };
 
+  /// The top bit of `handles`: one of the memory's two owners, the handles and the parent's list, has let go.
+  static constexpr std::uint32_t half_freed = 1U << 31;
   /// Budgets are counted in eighths, so that a fork can cost less than a wait.
   static constexpr int wait_cost = 8;
   /// How deep awaits nest on the thread's stack before the next one goes through `run`.
@@ -173,10 +175,9 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   std::atomic<settlement> settled{settlement::pending};
   std::atomic<bool> cancelled{false};  ///< Whether the innermost block is, or with none, the job.
   step next_step = step::start;
-  bool marked : 1 = false;      ///< Whether the job as a whole is cancelled, shielded or not.
-  bool half_freed : 1 = false;  ///< One of the two owners of the memory has let go: the handles, or the parent's list.
-  bool hook_due = false;        ///< Whether cancellation has yet to be put to `waiter`.
-  bool forked = false;          ///< Whether there may be children of `when_all` that nobody has started.
+  bool marked = false;    ///< Whether the job as a whole is cancelled, shielded or not.
+  bool hook_due = false;  ///< Whether cancellation has yet to be put to `waiter`.
+  bool forked = false;    ///< Whether there may be children of `when_all` that nobody has started.
 
  protected:
   job_core() = default;
@@ -204,7 +205,7 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   void requeue() noexcept;
   void finish(run_state how) noexcept;
   void finish_fully(run_state how) noexcept;
-  std::uint32_t count_handles(int change) noexcept;
+  std::uint32_t count_handles(std::int64_t change) noexcept;
   void last_handle_gone() noexcept;
   void free_half() noexcept;
 };

@@ -25,7 +25,7 @@ struct alignas(256) thread_state {
   std::atomic<std::uintptr_t> key{fenced};
   static constexpr std::uintptr_t fenced = 0;
 
-  job_core* job = nullptr;      ///< The job in mid-step here.
+  job_core* job = nullptr;                  ///< The job in mid-step here.
   const dispatcher* queue_owner = nullptr;  ///< See `local_queue`.
   run_queue* queue = nullptr;
   spare_work* spare = nullptr;  ///< Where a pool's worker offers forks.
