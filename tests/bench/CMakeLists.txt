@@ -20,3 +20,4 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_test(NAME bench_results COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/results_test.py)
 set_tests_properties(bench_results PROPERTIES LABELS once)
 
+heddle_add_program(bench_heddle scheduler.cpp)
