@@ -4,6 +4,7 @@
 #include <heddle/intrusive_list.hpp>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -97,6 +98,24 @@ struct dispatcher_traits {
   std::int16_t budget = 1024;
 };
 
+/// What a dispatcher can say about itself. What it does not measure is zero.
+struct dispatcher_statistics {
+  /// Threads that it has now.
+  std::size_t threads = 0;
+  /// Those of them that are not asleep.
+  std::size_t busy_threads = 0;
+  /// Steps and callbacks that it has run.
+  std::uint64_t steps = 0;
+  /// Times that one of its threads took work from another.
+  std::uint64_t steals = 0;
+  /// How long its threads have been awake, added up.
+  duration busy_time{};
+  /// On a loop, the longest that timers and I/O have had to wait for a turn in the last 15 seconds.
+  duration lag{};
+  /// On a loop, how long the present turn has lasted. Zero while it sleeps.
+  duration turn_time{};
+};
+
 /// Decides where and when ready jobs run. `post` is all that a new dispatcher has to implement.
 ///
 /// A dispatcher must outlive the jobs and blocks that run on it.
@@ -138,6 +157,9 @@ class dispatcher {
 
   /// Called as a job with no budget left reaches an operation that can wait, before it looks for cancellation.
   virtual void on_budget_spent() noexcept {}
+
+  /// Its figures, for metrics and task dumps. Called from any thread, and must answer even while steps are blocked.
+  [[nodiscard]] virtual dispatcher_statistics statistics() const noexcept { return {}; }
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] const dispatcher_traits& traits() const noexcept { return traits_; }

@@ -14,6 +14,7 @@ target_sources(heddle PRIVATE
   job_end.cpp
   job_step.cpp
   job_tree.cpp
+  observed_step.cpp
   owned_scope.cpp
   platform_linux.cpp
   scope.cpp

@@ -5,6 +5,7 @@
 #include <heddle/suspension.hpp>
 
 #include "inspection.hpp"
+#include "observed_step.hpp"
 #include "thread.hpp"
 #include "unwinding.hpp"
 
@@ -49,7 +50,7 @@ inline void job_core::requeue() noexcept {
   post(self);
 }
 
-inline bool job_core::begin() noexcept {
+[[gnu::always_inline]] inline bool job_core::begin() noexcept {
   next_step = step::proceed;
   if (is_cancelled()) [[unlikely]] {
     return frames_ended(run_state::cancelled, {});
@@ -129,13 +130,25 @@ bool job_core::take_rare_step() noexcept {
   }
 }
 
+[[gnu::noinline]] void job_core::advance_observed() noexcept {
+  observed_step observed(*this);
+  if (next_step == step::start && !begin()) return;
+  observed.info.origin = origin.load(std::memory_order_relaxed);
+  while (advance()) {
+  }
+}
+
 void job_core::run() noexcept {
   thread_state& self = local_thread();
   job_core* const outer = std::exchange(self.job, this);
   activate(self);
   // A step inside another, from an inline launch or a modal loop, shares its stack.
   depth = outer != nullptr ? outer->depth : 0;
-  while (advance()) {
+  if (observed_step::wanted(self)) [[unlikely]] {
+    advance_observed();
+  } else {
+    while (advance()) {
+    }
   }
   self.job = outer;
   if (outer != nullptr && outer->forked && self.spare != nullptr) self.spare->offer(*outer, self);
@@ -247,6 +260,7 @@ inline bool job_core::frames_ended(run_state how, std::source_location where) no
 }
 
 void job_core::post_arrival(thread_state& self) noexcept {
+  note_ready();
   if (post_locally(self)) return;
   dispatcher* where = ambient->where;
   if (where->traits().retracts) [[unlikely]] {

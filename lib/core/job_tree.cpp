@@ -4,6 +4,7 @@
 
 #include "inspection.hpp"
 #include "job_extras.hpp"
+#include "job_stack.hpp"
 #include "platform.hpp"
 #include "thread.hpp"
 
@@ -29,21 +30,13 @@ const char* kind_of(nursery& parent) noexcept {
   return kind == scope_kind::supervisor ? "supervisor" : "scope";
 }
 
-const char* wait_of(job_core& job) noexcept {
-  if (job.next_step == step::wait) return job.waiter->what();
-  if (job.next_step == step::unwind) return "its cancelled children";
-  return job.top == nullptr && job.innermost->state().kind == block_kind::scope ? "its scope to close" : "its children";
-}
-
 std::vector<std::source_location> stack_of(job_core& job) {
   std::vector<std::source_location> stack;
-  frame* at = job.top;
-  for (block* around = job.innermost;; around = around->state().outer) {
-    for (; at != nullptr; at = at->caller) stack.push_back(at->at);
-    while (around != nullptr && around->state().kind != block_kind::fork) around = around->state().outer;
-    if (around == nullptr) return stack;
-    at = static_cast<fork*>(around)->awaiting();
-  }
+  walk_stack(job, job.top, [&](const frame* at) {
+    stack.push_back(at->at);
+    return at;
+  });
+  return stack;
 }
 
 /// With the job's lock held.

@@ -133,6 +133,7 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   [[nodiscard]] bool wake() noexcept {
     if (state.load(std::memory_order_relaxed) != run_state::suspended) return false;
     state.store(run_state::resuming, std::memory_order_relaxed);
+    note_ready();
     return true;
   }
 
@@ -198,11 +199,17 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   bool advance() noexcept;
   bool take_rare_step() noexcept;
   bool begin() noexcept;
+  void advance_observed() noexcept;
   bool await_settlement() noexcept;
   bool drain() noexcept;
   bool unwind() noexcept;
   bool frames_ended(run_state how, std::source_location where) noexcept;
   void requeue() noexcept;
+  void note_ready() const noexcept {
+    if (observer_of_all.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+      announce_ready(*this);
+    }
+  }
   void finish(run_state how) noexcept;
   void finish_fully(run_state how) noexcept;
   std::uint32_t count_handles(std::int64_t change) noexcept;

@@ -10,6 +10,7 @@ namespace heddle {
 class dispatcher;
 class run_queue;
 class spare_work;
+class step_observer;
 }  // namespace heddle
 
 namespace heddle::detail {
@@ -30,12 +31,17 @@ struct alignas(256) thread_state {
   run_queue* queue = nullptr;
   spare_work* spare = nullptr;  ///< Where a pool's worker offers forks.
   std::exception_ptr failure;   ///< In flight from a failed task to whatever awaits it, within one step.
+  step_observer* observers = nullptr;
   unsigned fenced_locks = 0;
 
   alignas(64) std::atomic<bool> visitor{false};  ///< Guards `visited` and changes of `key`.
   bool visited = false;
   thread_state* next_unused = nullptr;
 };
+
+/// Null unless steps are being traced.
+extern constinit std::atomic<step_observer*> observer_of_all;
+void announce_ready(const job_core& job) noexcept;
 
 /// Out of line, because compilers keep a thread-local's address across a suspension, after which the thread may differ.
 [[nodiscard]] thread_state& this_thread() noexcept;
