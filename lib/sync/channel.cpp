@@ -21,7 +21,8 @@ constexpr std::size_t most_chunk_bytes = std::size_t{16} * 1024;
 
 std::size_t checked_capacity(std::ptrdiff_t capacity, overflow when_full) {
   if (capacity < 0) {
-    throw std::invalid_argument("heddle: a channel's capacity cannot be negative: give 0 or more, or heddle::unlimited");
+    throw std::invalid_argument(
+        "heddle: a channel's capacity cannot be negative: give 0 or more, or heddle::unlimited");
   }
   if (capacity == 0 && when_full != overflow::wait) {
     throw std::invalid_argument("heddle: a channel that drops items needs a buffer: give it a capacity of 1 or more");

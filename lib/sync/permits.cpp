@@ -1,9 +1,11 @@
 #include <heddle/sync/detail/permits.hpp>
 
+#include <heddle/failure.hpp>
 #include <heddle/sync/semaphore.hpp>
 
 #include <limits>
 #include <stdexcept>
+#include <string>
 
 namespace heddle {
 
@@ -33,6 +35,12 @@ void permits::add(std::ptrdiff_t count) {
 std::ptrdiff_t permits::available() const noexcept {
   const biased_mutex::guard held(lock_);
   return free_;
+}
+
+void permits::expect_back(std::ptrdiff_t count) const noexcept {
+  if (available() == count) return;
+  stop_program(std::string("heddle: ") + name_ +
+               " was destroyed while it is in use: declare it outside the scope that uses it, or with s.make");
 }
 
 void permits::serve_and_unlock(biased_mutex::guard& held) noexcept {

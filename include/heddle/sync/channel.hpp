@@ -44,15 +44,15 @@ class channel {
  public:
   using value_type = T;
 
-  /// A channel that buffers up to `capacity` items, which may be `unlimited`. With zero, each send waits for a receiver.
-  /// Throws `std::invalid_argument` for a negative capacity, or for dropping with no buffer to drop from.
+  /// A channel that buffers up to `capacity` items, which may be `unlimited`. With zero, each send waits for a
+  /// receiver. Throws `std::invalid_argument` for a negative capacity, or for dropping with no buffer to drop from.
   explicit channel(std::ptrdiff_t capacity = 0, overflow when_full = overflow::wait) : state_(capacity, when_full) {}
 
   /// Sends an item, waiting while the channel is full. Throws `channel_closed` if it is closed first.
   ///
-  /// If it is cancelled or throws that, nothing was sent, and `x` in `send(std::move(x))` is untouched. That holds where
-  /// the send is awaited within its own expression, or is returned by a callable that heddle awaits. A send that is
-  /// kept for later takes the item with it, so a temporary is always safe.
+  /// If it is cancelled or throws that, nothing was sent, and `x` in `send(std::move(x))` is untouched. That holds
+  /// where the send is awaited within its own expression, or is returned by a callable that heddle awaits. A send that
+  /// is kept for later takes the item with it, so a temporary is always safe.
   detail::send_wait<T> send(detail::loan<T>&& item)
     requires(!detail::sent_by_copy<T>)
   {
@@ -60,7 +60,7 @@ class channel {
   }
 
   /// The same for an item that is copied, converted or made from a braced list, which happens in this call.
-  template <std::convertible_to<T> U = T&&>
+  template <std::convertible_to<T> U = T &&>
     requires(detail::sent_by_copy<T> || !std::same_as<U, T>)
   detail::send_wait<T> send(U&& item) {
     return detail::send_wait<T>(state_, std::in_place, std::forward<U>(item));

@@ -36,6 +36,8 @@ class mutex {
  public:
   using guard = lock_guard;
 
+  ~mutex() { permits_.expect_back(1); }
+
   /// Waits for the lock and gives a guard. If cancelled, the lock was not taken.
   detail::guard_wait<guard> lock() noexcept { return {permits_, 1}; }
 
@@ -53,6 +55,8 @@ class mutex {
 class shared_mutex {
  public:
   using guard = lock_guard;
+
+  ~shared_mutex() { permits_.expect_back(all); }
 
   /// Waits to be the only holder, and gives a guard. If cancelled, the lock was not taken.
   detail::guard_wait<guard> lock() noexcept { return {permits_, all}; }

@@ -22,7 +22,8 @@ struct cell {
 /// counts. With its own lock an end may use the buffer, as long as nobody waits at the other end. All else takes both.
 ///
 /// Who may touch what:
-/// - `in`, `receivers`: under `in.lock`. `out`, `senders`: under `out_lock()`. Each `count` may be read under the other.
+/// - `in`, `receivers`: under `in.lock`. `out`, `senders`: under `out_lock()`. Each `count` may be read under the
+/// other.
 /// - The rest, and the cells' links: written under both locks, read under either.
 class channel_core {
  public:
@@ -88,6 +89,12 @@ class channel_core {
     return out.passed() != out.limit;
   }
 
+  /// After `can_push` or `can_pop` gave false: whether taking both locks would be in vain.
+  [[nodiscard]] bool send_has_to_wait() const noexcept {
+    return receivers.empty() && cells_ == capacity && on_overflow == overflow::wait && !closed;
+  }
+  [[nodiscard]] bool receive_has_to_wait() const noexcept { return senders.empty() && !closed; }
+
   /// With both locks.
   [[nodiscard]] std::size_t buffered() const noexcept { return static_cast<std::size_t>(in.passed() - out.passed()); }
   [[nodiscard]] bool needs_cells() const noexcept { return buffered() == cells_; }
@@ -130,6 +137,9 @@ class channel_wait : public waiter {
  public:
   /// With both locks: finishes if that needs no wait. If it throws, it had no effect.
   virtual bool attempt(wake_list& woken) = 0;
+
+  /// `try_now`, for a clause of a select, which has no job of its own.
+  virtual bool poll() = 0;
 
   /// The queue that this waits in.
   [[nodiscard]] virtual wait_queue& queue() const noexcept = 0;

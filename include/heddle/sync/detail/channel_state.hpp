@@ -108,7 +108,16 @@ class channel_state final : public channel_core {
   }
 };
 
-/// Has heddle make `Operation` through a `sending_call`, unless there is nothing to borrow.
+/// Out of line, to keep a coroutine's own code small.
+template <class Operation, class Hold>
+[[gnu::noinline]] bool attempt_with_locks(Operation& operation, Hold take) {
+  wake_list woken;
+  const auto held = take(operation.channel->in.lock);
+  const channel_core::both_ends also(*operation.channel);
+  return operation.attempt(woken);
+}
+
+/// Has heddle make an operation through a `sending_call`, unless there is nothing to borrow.
 template <bool Borrows>
 struct made_while_marked {};
 template <>
@@ -125,15 +134,10 @@ class [[nodiscard("a send does nothing until it is awaited: write co_await befor
   explicit send_wait(channel_state<T>& to, Item&&... sent) : channel_wait(to), item(std::forward<Item>(sent)...) {}
 
   bool try_now() {
-    {
-      const auto held = hold(state().in.lock);
-      if (state().can_push()) [[likely]] {
-        state().push(item.get());
-        return true;
-      }
-      if (state().receivers.empty()) return false;
-    }
-    return hand_over();
+    return finish_now([this](biased_mutex& lock) { return hold(lock); });
+  }
+  bool poll() override {
+    return finish_now([](biased_mutex& lock) { return biased_mutex::guard(lock); });
   }
 
   bool attempt(wake_list& woken) override {
@@ -156,11 +160,17 @@ class [[nodiscard("a send does nothing until it is awaited: write co_await befor
  private:
   [[nodiscard]] channel_state<T>& state() const noexcept { return static_cast<channel_state<T>&>(*channel); }
 
-  [[gnu::noinline]] bool hand_over() {
-    wake_list woken;
-    const auto held = hold(state().in.lock);
-    const channel_core::both_ends also(state());
-    return attempt(woken);
+  template <class Hold>
+  bool finish_now(Hold take) {
+    {
+      const auto held = take(state().in.lock);
+      if (state().can_push()) [[likely]] {
+        state().push(item.get());
+        return true;
+      }
+      if (state().send_has_to_wait()) return false;
+    }
+    return attempt_with_locks(*this, take);
   }
 
   std::optional<T> evicted_;
@@ -173,15 +183,10 @@ class [[nodiscard("a receive does nothing until it is awaited: write co_await be
   explicit receive_wait(channel_state<T>& from) noexcept : channel_wait(from) {}
 
   bool try_now() {
-    {
-      const auto held = hold(state().out_lock());
-      if (state().can_pop()) [[likely]] {
-        state().pop(item);
-        return true;
-      }
-      if (state().senders.empty()) return false;
-    }
-    return take_over();
+    return finish_now([this](biased_mutex& lock) { return hold(lock); });
+  }
+  bool poll() override {
+    return finish_now([](biased_mutex& lock) { return biased_mutex::guard(lock); });
   }
 
   bool attempt(wake_list& woken) override {
@@ -206,11 +211,17 @@ class [[nodiscard("a receive does nothing until it is awaited: write co_await be
  private:
   [[nodiscard]] channel_state<T>& state() const noexcept { return static_cast<channel_state<T>&>(*channel); }
 
-  [[gnu::noinline]] bool take_over() {
-    wake_list woken;
-    const auto held = hold(state().in.lock);
-    const channel_core::both_ends also(state());
-    return attempt(woken);
+  template <class Hold>
+  bool finish_now(Hold take) {
+    {
+      const auto held = take(state().out_lock());
+      if (state().can_pop()) [[likely]] {
+        state().pop(item);
+        return true;
+      }
+      if (state().receive_has_to_wait()) return false;
+    }
+    return attempt_with_locks(*this, take);
   }
 };
 

@@ -35,6 +35,9 @@ class permits {
 
   [[nodiscard]] std::ptrdiff_t available() const noexcept;
 
+  /// For the owner's destructor: stops the program unless all of its `count` permits have been given back.
+  void expect_back(std::ptrdiff_t count) const noexcept;
+
  private:
   friend permit_wait;
 
@@ -71,6 +74,7 @@ class held_permits {
   }
   permits* forget() noexcept { return std::exchange(source_, nullptr); }
   [[nodiscard]] permits* source() const noexcept { return source_; }
+  [[nodiscard]] std::ptrdiff_t count() const noexcept { return count_; }
 
  private:
   permits* source_ = nullptr;
