@@ -15,11 +15,19 @@ namespace heddle {
 /// paid by the rare side, for both.
 class biased_mutex {
  public:
+  static constexpr struct outer_t {
+  } outer{};
+
   /// Holds the mutex for its lifetime, or until `unlock`.
   class [[nodiscard]] guard {
    public:
     explicit guard(biased_mutex& mutex, detail::thread_state& self = detail::this_thread()) noexcept
         : mutex_(&mutex), self_(self), by_bias_(mutex.lock(self)) {}
+    /// Leaves the use of the bias, which serves one mutex at a time, to those that are taken inside this one.
+    guard(biased_mutex& mutex, detail::thread_state& self, outer_t /*tag*/) noexcept
+        : mutex_(&mutex), self_(self), by_bias_(false) {
+      mutex.lock_unbiased(self);
+    }
     guard(const guard&) = delete;
     guard& operator=(const guard&) = delete;
     ~guard() {

@@ -20,8 +20,8 @@ enum class block_kind : std::uint8_t { plain, shield, scope, fork };
 struct block_state {
   job_core* on_job = nullptr;  ///< Null unless the block is on a job's stack.
   block* outer = nullptr;
-  const ambient* inherited = nullptr;  ///< What was in force outside.
   frame* catcher = nullptr;            ///< The frame inside `run`, at which unwinding stops.
+  const ambient* inherited = nullptr;  ///< What was in force outside.
   stop_request* stop = nullptr;        ///< Behind the stop token, once someone asks for one.
   block_kind kind = block_kind::plain;
   bool cancelled = false;           ///< Directly, or from outside.

@@ -28,7 +28,7 @@ class spare_work {
   bool steal() noexcept;
 
   /// The core's side: the running job has children that it has not started.
-  void offer(detail::job_core& job, detail::thread_state& self) noexcept {
+  [[gnu::always_inline]] void offer(detail::job_core& job, detail::thread_state& self) noexcept {
     if (job_.load(std::memory_order_relaxed) != &job) show(&job, self);
     if (wanted_->load(std::memory_order_relaxed)) [[unlikely]] {
       on_offer();

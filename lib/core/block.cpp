@@ -41,7 +41,7 @@ void block::leave() noexcept {
 bool block::cancel() noexcept {
   detail::thread_state& self = detail::local_thread();
   detail::canceller spread(self);
-  const biased_mutex::guard held(on_job->lock, self);
+  const biased_mutex::guard held(on_job->lock, self, biased_mutex::outer);
   return spread.cancel(*on_job, this);
 }
 
@@ -70,9 +70,9 @@ shield_block::shield_block() : block(detail::block_kind::shield) {
   enter(host, &inside_);
 }
 
-detail::context_block::context_block(const context& changes) : block(block_kind::plain) {
+detail::context_block::context_block(const context& changes)
+    : block(block_kind::plain), inside_(changes.over(*running_job().ambient)) {
   job_core& host = running_job();
-  inside_ = changes.over(*host.ambient);
   if (inside_.where != host.ambient->where) {
     inside_.where->admit();
     hops_ = true;

@@ -66,6 +66,12 @@ bool canceller::cancel(job_core& job, block* target) noexcept {
       at = parent.state().outer;
     }
 
+    // A child with no block has nothing below it, and is marked in passing.
+    for (; child != nullptr; child = child->parent->children.after(*child)) {
+      const biased_mutex::guard held(child->lock, self_);
+      if (child->innermost != nullptr) break;
+      if (!child->marked && !child->has_ended()) mark_job(*child, nullptr);
+    }
     if (child != nullptr) {
       child->lock.lock_unbiased(self_);
       current = child;
@@ -94,7 +100,7 @@ void canceller::deliver() noexcept {
 void job_core::cancel() noexcept {
   thread_state& self = local_thread();
   canceller spread(self);
-  const biased_mutex::guard held(lock, self);
+  const biased_mutex::guard held(lock, self, biased_mutex::outer);
   if (!has_ended()) spread.cancel(*this, nullptr);
 }
 
