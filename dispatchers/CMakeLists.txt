@@ -4,6 +4,7 @@ target_sources(heddle PRIVATE
   cpu_pool/cpu_pool.cpp
   event_loop/event_loop.cpp
   event_loop/loop_group.cpp
+  event_loop/stall_watch.cpp
   foreign_loop/foreign_loop.cpp
   idle/lazy_poller.cpp
   limited/limited.cpp

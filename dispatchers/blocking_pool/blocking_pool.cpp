@@ -1,5 +1,6 @@
 #include <heddle/dispatchers/blocking_pool.hpp>
 
+#include "../idle/time_awake.hpp"
 #include "../threads/start_thread.hpp"
 
 #include <algorithm>
@@ -66,9 +67,11 @@ class blocking_pool::engine {
     join_thread(last, owner_);
   }
 
-  [[nodiscard]] std::size_t thread_count() noexcept {
+  [[nodiscard]] dispatcher_statistics statistics() noexcept {
     const std::lock_guard held(mutex_);
-    return alive_;
+    dispatcher_statistics figures{.threads = alive_, .steps = steps_};
+    for (const auto& member : workers_) member->awake.add_to(figures);
+    return figures;
   }
 
   const std::size_t limit;
@@ -78,6 +81,7 @@ class blocking_pool::engine {
     std::thread thread;  // Empty while this number is free.
     std::condition_variable roused;
     bool idle = false;
+    time_awake awake;
   };
 
   void add_thread() {
@@ -105,12 +109,15 @@ class blocking_pool::engine {
     std::unique_lock held(mutex_);
     do {
       --on_their_way_;
+      self.awake.wake_up();
       while (runnable* step = queue_.pop_front()) {
         --queued_;
         held.unlock();
         step->run();
         held.lock();
+        ++steps_;
       }
+      self.awake.fall_asleep();
     } while (wait_for_work(self, held));
 
     // Each thread that retires joins the one before, so joining the last joins them all.
@@ -148,6 +155,7 @@ class blocking_pool::engine {
   intrusive_list<runnable> queue_;
   std::size_t queued_ = 0;
   std::size_t admitted_ = 0;
+  std::uint64_t steps_ = 0;
   std::vector<std::unique_ptr<worker>> workers_;
   std::vector<worker*> idle_;
   std::size_t alive_ = 0;
@@ -173,7 +181,9 @@ void blocking_pool::shutdown() noexcept {
 
 std::size_t blocking_pool::size() const noexcept { return engine_->limit; }
 
-std::size_t blocking_pool::thread_count() const noexcept { return engine_->thread_count(); }
+std::size_t blocking_pool::thread_count() const noexcept { return statistics().threads; }
+
+dispatcher_statistics blocking_pool::statistics() const noexcept { return engine_->statistics(); }
 
 void blocking_pool::post(runnable& step) noexcept { engine_->post(step); }
 

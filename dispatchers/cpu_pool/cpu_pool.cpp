@@ -4,6 +4,7 @@
 
 #include "../idle/adaptive_spin.hpp"
 #include "../idle/lazy_poller.hpp"
+#include "../idle/time_awake.hpp"
 #include "../threads/start_thread.hpp"
 #include "parking.hpp"
 #include "shared_queue.hpp"
@@ -68,6 +69,17 @@ class cpu_pool::engine {
     return opened;
   }
 
+  dispatcher_statistics statistics() noexcept {
+    const std::lock_guard held(mutex_);
+    dispatcher_statistics figures{.threads = stopping_ ? 0 : started_.load()};
+    for (std::size_t i = 0; i != started_; ++i) {
+      figures.steps += workers_[i]->steps.load(std::memory_order_relaxed);
+      figures.steals += workers_[i]->steals.load(std::memory_order_relaxed);
+      workers_[i]->awake.add_to(figures);
+    }
+    return figures;
+  }
+
   void shutdown() noexcept {
     const std::lock_guard only_one(shutdown_mutex_);
     while (visitors_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
@@ -105,14 +117,21 @@ class cpu_pool::engine {
     unsigned stride = 1;
     time_point looked_at;
     adaptive_spin spin;
+    std::atomic<std::uint64_t> steps{0};  // Any thread may read these two.
+    std::atomic<std::uint64_t> steals{0};
 
     // Under the pool's mutex.
     std::condition_variable roused;
     bool asleep = false;
     bool in_poller = false;
+    time_awake awake;
   };
 
   static inline constinit thread_local worker* current = nullptr;
+
+  static void count(std::atomic<std::uint64_t>& own) noexcept {
+    own.store(own.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
 
   // Running.
 
@@ -123,6 +142,7 @@ class cpu_pool::engine {
       for (unsigned left = self.stride; step != nullptr; step = next_step(self)) {
         self.running = step;
         step->run();
+        count(self.steps);
         self.running = nullptr;
         if (--left != 0) continue;
         look_around(self);
@@ -208,10 +228,12 @@ class cpu_pool::engine {
 
   /// Takes steps from another worker's ring, or else children of `when_all`. Unless `thorough`, it trusts hints.
   bool steal(worker& self, bool thorough) noexcept {
-    const std::size_t count = std::max(started_.load(), self.index + 1);
+    const std::size_t running = std::max(started_.load(), self.index + 1);
     const auto any_other = [&](auto take) {
-      for (std::size_t offset = 1; offset != count; ++offset) {
-        if (take(*workers_[(self.index + offset) % count])) return true;
+      for (std::size_t offset = 1; offset != running; ++offset) {
+        if (!take(*workers_[(self.index + offset) % running])) continue;
+        count(self.steals);
+        return true;
       }
       return false;
     };
@@ -255,12 +277,17 @@ class cpu_pool::engine {
     const time_point slept_at = steady::now();
     held.lock();
     const bool sleeps = !found && self.asleep;
+    if (sleeps) self.awake.fall_asleep(slept_at);
     if (sleeps && claim_poller()) {
       wait_in_poller(self, held);
     } else if (sleeps) {
       self.roused.wait(held, [&] { return !self.asleep; });
     }
-    if (sleeps) self.spin.slept(steady::now() - slept_at, !self.asleep);
+    if (sleeps) {
+      const time_point woke_at = steady::now();
+      self.awake.wake_up(woke_at);
+      self.spin.slept(woke_at - slept_at, !self.asleep);
+    }
     if (std::exchange(self.asleep, false)) {
       std::erase(sleepers_, &self);
       parking_.recruit_self();
@@ -326,8 +353,11 @@ class cpu_pool::engine {
         // Until `started_` counts this worker, nobody would look in its ring.
         {
           const std::lock_guard counted(mutex_);
+          added.awake.wake_up();
         }
         work(added);
+        const std::lock_guard held(mutex_);
+        added.awake.fall_asleep();
       });
     } catch (...) {
       parking_.become_idle();
@@ -375,6 +405,8 @@ std::size_t cpu_pool::size() const noexcept { return engine_->size(); }
 void cpu_pool::post(runnable& step) noexcept { engine_->post(step); }
 
 void cpu_pool::admit() { engine_->admit(); }
+
+dispatcher_statistics cpu_pool::statistics() const noexcept { return engine_->statistics(); }
 
 poller* cpu_pool::io_poller() { return &engine_->open_poller(); }
 

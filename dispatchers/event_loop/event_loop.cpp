@@ -2,14 +2,19 @@
 
 #include <heddle/context.hpp>
 #include <heddle/dispatchers/inbox.hpp>
+#include <heddle/dispatchers/loop_observer.hpp>
+#include <heddle/dispatchers/stall_watch.hpp>
 #include <heddle/timer_wheel.hpp>
 
 #include "../idle/adaptive_spin.hpp"
 #include "../idle/lazy_poller.hpp"
 #include "../threads/start_thread.hpp"
+#include "loop_pulse.hpp"
+#include "stall_watcher.hpp"
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <stdexcept>
 
 namespace heddle {
@@ -42,12 +47,51 @@ class event_loop::engine {
   }
 
   void turn() {
+    tell(&loop_observer::phase_began, loop_phase::timers);
     run_timers();
+    tell(&loop_observer::phase_began, loop_phase::pending);
     run_phase(loop_phase::pending);
+    tell(&loop_observer::phase_began, loop_phase::poll);
     poll();
-    run_phase(loop_phase::check);
-    run_phase(loop_phase::close);
+    for (const loop_phase phase : {loop_phase::check, loop_phase::close}) {
+      tell(&loop_observer::phase_began, phase);
+      run_phase(phase);
+    }
   }
+
+  template <class Event, class... Details>
+  void tell(Event event, Details... details) const noexcept {
+    if (observer != nullptr) [[unlikely]] {
+      (observer->*event)(details...);
+    }
+  }
+
+  void add_timer(timer& alarm) noexcept {
+    timers.add(alarm);
+    tell(&loop_observer::queued, &alarm, loop_phase::timers, alarm.deadline);
+  }
+
+  /// The calling thread's time in `event_loop::run`.
+  class tenure {
+   public:
+    tenure(event_loop& host, detail::stall_watcher* stalls) : of_(*host.engine_) {
+      of_.pulse.running = true;
+      of_.pulse.wake_up(steady::now());
+      if (stalls != nullptr && of_.clock == nullptr) of_.watched_.emplace(*stalls, host, of_.pulse, of_.io);
+      running_loop = &host;
+    }
+    tenure(const tenure&) = delete;
+    tenure& operator=(const tenure&) = delete;
+    ~tenure() {
+      running_loop = nullptr;
+      of_.watched_.reset();
+      if (of_.pulse.awake()) of_.pulse.fall_asleep(steady::now());
+      of_.pulse.running = false;
+    }
+
+   private:
+    engine& of_;
+  };
 
   void post_from_outside(runnable& step) noexcept {
     if (!inbox_.push(step)) return;
@@ -66,17 +110,25 @@ class event_loop::engine {
 
   run_queue ready;
   bool has_ticks = false;
+  detail::loop_pulse pulse;
+  loop_observer* observer = nullptr;
   loop_clock* const clock;
   stop_request stop;
   timer_wheel timers;
   detail::lazy_poller io{true};
 
  private:
+  void call(timer& callback) noexcept {
+    tell(&loop_observer::dequeued, &callback, true);
+    callback.fire();
+    pulse.count_step();
+  }
+
   void drain_ticks() noexcept {
     if (has_ticks) [[unlikely]] {
       do {
         for (const loop_phase queue : {loop_phase::next_tick, loop_phase::microtask}) {
-          while (phase_wait* callback = waiting_for(queue).pop_front()) callback->fire();
+          while (phase_wait* callback = waiting_for(queue).pop_front()) call(*callback);
         }
       } while (!waiting_for(loop_phase::next_tick).empty());
       has_ticks = false;
@@ -88,7 +140,7 @@ class event_loop::engine {
     intrusive_list<timer> due;
     timers.collect(now(), due);
     while (timer* alarm = due.pop_front()) {
-      alarm->fire();
+      call(*alarm);
       drain_ticks();
     }
   }
@@ -97,7 +149,7 @@ class event_loop::engine {
     intrusive_list<phase_wait> batch;
     batch.splice_back(waiting_for(phase));
     while (phase_wait* callback = batch.pop_front()) {
-      callback->fire();
+      call(*callback);
       drain_ticks();
     }
   }
@@ -109,6 +161,7 @@ class event_loop::engine {
 
   void poll() {
     io.poll();
+    pulse.next_turn(steady::now());
     if (!has_work()) idle();
     drain_ticks();
     run_phase(loop_phase::poll);
@@ -124,6 +177,7 @@ class event_loop::engine {
         runnable* step = ready.pop();
         if (step == nullptr) return;
         step->run();
+        pulse.count_step();
         drain_ticks();
       }
       // A replaced clock may stand still, and its user wants the same order on every run.
@@ -139,6 +193,7 @@ class event_loop::engine {
   }
 
   void idle() {
+    tell(&loop_observer::went_idle);
     time_point deadline = timers.next_due();
     if (clock != nullptr) {
       if (deadline <= now() || clock->idle_until(deadline)) return;
@@ -152,14 +207,19 @@ class event_loop::engine {
     if (spin_.wait(glance, search) || !inbox_.fall_asleep()) return;
 
     const time_point slept_at = steady::now();
+    pulse.fall_asleep(slept_at);
     io.wait_until(deadline);
+    const time_point woke_at = steady::now();
+    pulse.wake_up(woke_at);
+    if (watched_) watched_->woke();
     const bool by_post = inbox_.wake_up();
     if (by_post) ++expected_wakes_;
-    spin_.slept(steady::now() - slept_at, by_post);
+    spin_.slept(woke_at - slept_at, by_post);
   }
 
   std::array<intrusive_list<phase_wait>, 7> waiting_;
   detail::adaptive_spin spin_;
+  std::optional<detail::watched_loop> watched_;
   std::uint64_t expected_wakes_ = 0;
   std::atomic<std::uint64_t> finished_wakes_{0};
   inbox inbox_;
@@ -172,18 +232,21 @@ event_loop::~event_loop() = default;
 
 event_loop* event_loop::current() noexcept { return running_loop; }
 
-void event_loop::run() {
+void event_loop::run(stall_watch* stalls) {
   if (running_loop != nullptr || current_dispatcher() != nullptr) {
     throw std::logic_error("heddle: a loop cannot run inside a task or another loop: co_await the work instead");
   }
-  running_loop = this;
+  const engine::tenure running(*this, stalls != nullptr ? stalls->watcher_.get() : nullptr);
   const local_queue direct(*this, engine_->ready);
-  const std::unique_ptr<event_loop, void (*)(event_loop*)> leave(this, [](event_loop*) { running_loop = nullptr; });
   while (!std::exchange(engine_->stop.received, false)) engine_->turn();
 }
 
 void event_loop::stop() noexcept {
   if (!engine_->stop.posted.exchange(true)) post(engine_->stop);
+}
+
+loop_observer* event_loop::set_observer(loop_observer* observer) noexcept {
+  return std::exchange(engine_->observer, observer);
 }
 
 void event_loop::post(runnable& step) noexcept {
@@ -200,11 +263,16 @@ void event_loop::admit() {
 
 time_point event_loop::now() const noexcept { return engine_->now(); }
 
-void event_loop::start_timer(timer& alarm) { engine_->timers.add(alarm); }
+void event_loop::start_timer(timer& alarm) { engine_->add_timer(alarm); }
 
-bool event_loop::stop_timer(timer& alarm) noexcept { return timer_wheel::remove(alarm); }
+bool event_loop::stop_timer(timer& alarm) noexcept {
+  engine_->tell(&loop_observer::dequeued, &alarm, false);
+  return timer_wheel::remove(alarm);
+}
 
 poller* event_loop::io_poller() { return &engine_->io.open(); }
+
+dispatcher_statistics event_loop::statistics() const noexcept { return engine_->pulse.read(); }
 
 void event_loop::phase_wait::start() {
   // A simulation's loops stand in for the one that runs them.
@@ -215,14 +283,16 @@ void event_loop::phase_wait::start() {
   engine& host = *running_loop->engine_;
   if (phase_ == loop_phase::timers) {
     deadline = time_after(host.now(), delay_);
-    host.timers.add(*this);
+    host.add_timer(*this);
   } else {
     host.waiting_for(phase_).push_back(*this);
     host.has_ticks = host.has_ticks || phase_ >= loop_phase::next_tick;
+    host.tell(&loop_observer::queued, static_cast<timer*>(this), phase_, never);
   }
 }
 
 bool event_loop::phase_wait::cancel() noexcept {
+  running_loop->engine_->tell(&loop_observer::dequeued, static_cast<timer*>(this), false);
   if (!timer_wheel::remove(*this)) list_node<phase_wait>::unlink();
   return true;
 }

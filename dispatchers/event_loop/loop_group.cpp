@@ -47,8 +47,8 @@ event_loop& loop_group::at(std::size_t index) {
   if (members_->stopped) throw closed_error("heddle: these loops have shut down, and take no new work");
   if (!wanted.loop) {
     auto made = std::make_unique<event_loop>(members_->options.name + "-" + std::to_string(index));
-    wanted.thread =
-        detail::start_thread(members_->options.start_thread, made->name(), [host = made.get()] { host->run(); });
+    wanted.thread = detail::start_thread(members_->options.start_thread, made->name(),
+                                         [host = made.get(), stalls = members_->options.stalls] { host->run(stalls); });
     wanted.loop = std::move(made);
     wanted.running.store(wanted.loop.get(), std::memory_order_release);
   }
@@ -56,6 +56,14 @@ event_loop& loop_group::at(std::size_t index) {
 }
 
 event_loop& loop_group::next() { return at(members_->turn.fetch_add(1, std::memory_order_relaxed) % size()); }
+
+std::vector<event_loop*> loop_group::started() const {
+  std::vector<event_loop*> loops;
+  for (const members::member& each : members_->all) {
+    if (event_loop* running = each.running.load(std::memory_order_acquire)) loops.push_back(running);
+  }
+  return loops;
+}
 
 void loop_group::shutdown() noexcept {
   const std::lock_guard only_one(members_->shutdown_mutex);

@@ -4,6 +4,7 @@
 #include <heddle/dispatchers/cpu_pool.hpp>
 #include <heddle/dispatchers/event_loop.hpp>
 #include <heddle/dispatchers/loop_group.hpp>
+#include <heddle/dispatchers/stall_watch.hpp>
 #include <heddle/job_tree.hpp>
 #include <heddle/owned_scope.hpp>
 
@@ -22,9 +23,9 @@ bool inside_task() noexcept { return environment::current() != nullptr || event_
 /// Runs a loop on the calling thread until a job has ended.
 class loop_stopper final : public job_listener {
  public:
-  static void run_until_done(event_loop& host, const job& awaited) {
+  static void run_until_done(event_loop& host, const job& awaited, stall_watch* stalls = nullptr) {
     loop_stopper stopper(host);
-    if (awaited.listen(stopper)) host.run();
+    if (awaited.listen(stopper)) host.run(stalls);
   }
 
  private:
@@ -64,7 +65,8 @@ class slow_shutdown_warning final : private timer {
 class runtime::parts {
  public:
   parts(const job& root, const runtime_options& options)
-      : loops({.loops = options.loops, .start_thread = options.start_thread}),
+      : stalls(root, options.clock != nullptr ? duration::max() : options.stall_warning),
+        loops({.loops = options.loops, .start_thread = options.start_thread, .stalls = &stalls}),
         computing({.threads = options.cpu_threads, .start_thread = options.start_thread}),
         calling({.threads = options.blocking_threads, .start_thread = options.start_thread}),
         root_(root),
@@ -129,6 +131,15 @@ class runtime::parts {
     calling.shutdown();
   }
 
+  std::vector<const dispatcher*> dispatchers() {
+    std::vector<const dispatcher*> all;
+    const std::lock_guard held(mutex_);
+    for (const auto& guest : guests_) all.push_back(guest.get());
+    for (const event_loop* member : loops.started()) all.push_back(member);
+    all.insert(all.end(), {&computing, &calling});
+    return all;
+  }
+
  private:
   void add_guest() {
     spare_guests_.reserve(guests_.size() + 1);
@@ -153,6 +164,7 @@ class runtime::parts {
   std::vector<std::unique_ptr<event_loop>> guests_;  // The loops of the threads that call `run`.
 
  public:
+  stall_watch stalls;
   loop_group loops;
   cpu_pool computing;
   blocking_pool calling;
@@ -187,7 +199,7 @@ void runtime::run_main(std::function<task<>()> main) {
   }
   const parts::lease host(*parts_);
   owned_scope scope(*this, *host.lent);
-  loop_stopper::run_until_done(*host.lent, scope.launch(std::move(main)));
+  loop_stopper::run_until_done(*host.lent, scope.launch(std::move(main)), &parts_->stalls);
 }
 
 void runtime::throw_unfinished(const std::exception_ptr& failure) {
@@ -208,6 +220,8 @@ loop_group& runtime::loops() noexcept { return parts_->loops; }
 std::size_t runtime::loop_count() const noexcept { return parts_->loops.size(); }
 
 event_loop& runtime::loop_at(std::size_t index) { return parts_->loops.at(index); }
+
+std::vector<const dispatcher*> runtime::dispatchers() const { return parts_->dispatchers(); }
 
 dispatcher& runtime::dispatcher_for(role kind) {
   if (kind == role::cpu) return parts_->computing;

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace heddle {
 
@@ -197,5 +198,20 @@ extern const context_key<std::string> task_name;
 
 /// Calls `visit(state, key, value)` for each value of the current task's context, newest first, hidden ones left out.
 void for_each_context_value(void (*visit)(void* state, const any_context_key& key, const void* value), void* state);
+
+/// A value whose key is `logged`, as text. It is not escaped.
+struct logged_value {
+  std::string_view key;
+  std::string text;
+
+  bool operator==(const logged_value&) const = default;
+};
+
+/// The values of the current task's context whose keys are `logged`, oldest first.
+[[nodiscard]] std::vector<logged_value> logged_values();
+
+namespace detail {
+[[nodiscard]] std::vector<logged_value> logged_values_in(const ambient* in);
+}
 
 }  // namespace heddle

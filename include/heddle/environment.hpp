@@ -5,6 +5,7 @@
 #include <heddle/job.hpp>
 
 #include <memory>
+#include <vector>
 
 namespace heddle {
 
@@ -20,6 +21,9 @@ class environment {
 
   /// The dispatcher that plays `kind`. For `role::loop`, the one for work that came from no loop. Any thread may ask.
   virtual dispatcher& dispatcher_for(role kind) = 0;
+
+  /// The dispatchers that it owns and has made so far, which last as long as it does. Any thread may ask.
+  [[nodiscard]] virtual std::vector<const dispatcher*> dispatchers() const { return {}; }
 
   /// The ancestor of every job here. Cancelling it refuses new work; it ends once all work has.
   [[nodiscard]] const job& root() const noexcept { return root_; }

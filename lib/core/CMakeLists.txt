@@ -1,10 +1,13 @@
 target_sources(heddle PRIVATE
+  active_stack.cpp
   biased_mutex.cpp
   block.cpp
   borrow_check.cpp
   callback.cpp
   canceller.cpp
+  code_location.cpp
   context.cpp
+  debugger_support.cpp
   dispatcher.cpp
   errors.cpp
   failure.cpp

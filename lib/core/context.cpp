@@ -139,6 +139,17 @@ time_point current_deadline() noexcept {
   return in != nullptr ? in->deadline : never;
 }
 
+std::vector<logged_value> detail::logged_values_in(const ambient* in) {
+  std::vector<logged_value> values;
+  for_each_visible(in, [&](const context_node& leaf) {
+    if (leaf.key->format() == nullptr) return;
+    leaf.key->format()(values.insert(values.begin(), {leaf.key->name(), {}})->text, leaf.value);
+  });
+  return values;
+}
+
+std::vector<logged_value> logged_values() { return detail::logged_values_in(detail::current_ambient()); }
+
 void for_each_context_value(void (*visit)(void*, const any_context_key&, const void*), void* state) {
   for_each_visible(detail::current_ambient(), [&](const context_node& leaf) { visit(state, *leaf.key, leaf.value); });
 }

@@ -1,7 +1,10 @@
 #include <heddle/job_tree.hpp>
 
+#include <heddle/code_location.hpp>
 #include <heddle/detail/fork.hpp>
+#include <heddle/owned_scope.hpp>
 
+#include "active_stack.hpp"
 #include "inspection.hpp"
 #include "job_extras.hpp"
 #include "job_stack.hpp"
@@ -9,6 +12,7 @@
 #include "thread.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace heddle {
 
@@ -22,6 +26,10 @@ void detail::allow_unlocked_steps() noexcept {
 }
 
 namespace {
+
+bool is_holder_type(const std::type_info& callable) noexcept {
+  return callable == typeid(owned_scope) || callable == typeid(environment);
+}
 
 const char* kind_of(nursery& parent) noexcept {
   if (parent.state().kind == block_kind::fork) return "when_all";
@@ -57,7 +65,9 @@ job_info info_of(job_core& job, std::size_t depth) {
   info.origin = job.origin;
   if (const void* name = find_value(job.ambient, task_name)) info.name = *static_cast<const std::string*>(name);
   if (info.state == job_state::suspended) info.waits_for = wait_of(job);
-  if (info.state != job_state::active) info.stack = stack_of(job);
+  info.values = logged_values_in(job.ambient);
+  info.stack = info.state == job_state::active ? active_stack(job) : stack_of(job);
+  if (info.state == job_state::active) info.holds_loop = loop_held_by(job);
   return info;
 }
 
@@ -75,19 +85,19 @@ class descent {
     --inspectors;
   }
 
-  std::vector<job_info> list(job_core& root) {
-    std::vector<job_info> jobs;
-    for (job_core* job = &root; job != nullptr; job = next()) {
+  /// Calls `visit(job, depth)` with each job's lock held.
+  template <class Visit>
+  void walk(job_core* root, Visit visit) {
+    for (job_core* job = root; job != nullptr; job = next()) {
       path_.push_back({job, {}});
       job->lock.lock_unbiased(local_thread());
-      jobs.push_back(info_of(*job, path_.size() - 1));
+      visit(*job, path_.size() - 1);
       for (block* at = job->innermost; at != nullptr; at = at->state().outer) {
         if (at->state().kind == block_kind::scope || at->state().kind == block_kind::fork) {
           path_.back().next_children.push_back(static_cast<nursery*>(at)->children.first());
         }
       }
     }
-    return jobs;
   }
 
  private:
@@ -118,8 +128,36 @@ class descent {
 
 std::string job_info::function() const { return function_name(origin, *callable); }
 
+std::string job_info::title() const { return name.empty() ? job_title(origin, *callable, stack) : name; }
+
+bool job_info::is_holder() const noexcept { return is_holder_type(*callable); }
+
 std::vector<job_info> list_jobs(const job& root) {
-  return root.core() != nullptr ? descent().list(*root.core()) : std::vector<job_info>();
+  std::vector<job_info> jobs;
+  descent().walk(root.core(), [&](job_core& one, std::size_t depth) { jobs.push_back(info_of(one, depth)); });
+  return jobs;
+}
+
+std::vector<job_info> list_active_jobs(const job& root) {
+  std::vector<job_info> jobs;
+  descent().walk(root.core(), [&](job_core& one, std::size_t depth) {
+    if (public_state(one) == job_state::active) jobs.push_back(info_of(one, depth));
+  });
+  return jobs;
+}
+
+std::vector<job_counts> count_jobs(const job& root) {
+  std::vector<job_counts> all;
+  descent().walk(root.core(), [&](job_core& one, std::size_t /*depth*/) {
+    const job_state state = public_state(one);
+    if (state > job_state::resuming || is_holder_type(one.callable_type())) return;
+    const std::string& name = one.ambient->where->name();
+    auto found = std::find_if(all.begin(), all.end(), [&](const job_counts& at) { return at.dispatcher == name; });
+    job_counts& counts = found != all.end() ? *found : all.emplace_back(job_counts{.dispatcher = name});
+    ++*std::array{&counts.created, &counts.active, &counts.suspended,
+                  &counts.resuming}[static_cast<std::size_t>(state)];
+  });
+  return all;
 }
 
 std::string describe_jobs(const job& root, std::size_t most) {

@@ -14,6 +14,12 @@ void fence_all_threads() noexcept;
 /// Whether the program runs under a sanitizer, which must see each frame's allocation.
 bool under_sanitizer() noexcept;
 
+/// Copies memory that another thread may be changing or unmapping. Gives false if it cannot.
+bool copy_if_mapped(void* to, const void* from, std::size_t size) noexcept;
+
+/// Whether `address` is in the code or static data of the program or one of its libraries.
+bool in_program_image(const void* address) noexcept;
+
 /// Maps `size` bytes aligned to `size`, a power of two. Throws `std::bad_alloc`.
 void* map_aligned(std::size_t size, bool use_huge_pages);
 void unmap(void* memory, std::size_t size) noexcept;

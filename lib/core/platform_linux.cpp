@@ -2,10 +2,12 @@
 
 #include <heddle/dispatcher.hpp>
 
+#include <link.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -37,6 +39,25 @@ void fence_all_threads() noexcept {
 }
 
 bool under_sanitizer() noexcept { return __asan_init != nullptr || __tsan_init != nullptr; }
+
+bool copy_if_mapped(void* to, const void* from, std::size_t size) noexcept {
+  const iovec local{to, size};
+  const iovec remote{const_cast<void*>(from), size};  // NOLINT(*-const-cast): it is only read.
+  return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+}
+
+bool in_program_image(const void* address) noexcept {
+  const auto holds = [](dl_phdr_info* image, std::size_t /*size*/, void* wanted) {
+    const std::uintptr_t offset = *static_cast<std::uintptr_t*>(wanted) - image->dlpi_addr;
+    for (int i = 0; i < image->dlpi_phnum; ++i) {
+      const auto& segment = image->dlpi_phdr[i];
+      if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_filesz) return 1;
+    }
+    return 0;
+  };
+  auto wanted = reinterpret_cast<std::uintptr_t>(address);
+  return dl_iterate_phdr(holds, &wanted) != 0;
+}
 
 void* map_aligned(std::size_t size, bool use_huge_pages) {
   void* mapped = mmap(nullptr, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -75,6 +75,7 @@ class fork : public nursery {
 
  private:
   class helper;
+  friend struct debugger_layout;
 
   bool pause(job_core& job) noexcept;
   void scatter(job_core& job) noexcept;

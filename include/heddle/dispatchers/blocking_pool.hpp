@@ -42,6 +42,7 @@ class blocking_pool : public dispatcher {
   void admit() final;
   void release() noexcept final;
   bool retract(runnable& step) noexcept final;
+  [[nodiscard]] dispatcher_statistics statistics() const noexcept final;
 
  protected:
   blocking_pool(blocking_pool_options options, dispatcher_traits traits);

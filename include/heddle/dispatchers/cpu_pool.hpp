@@ -37,6 +37,7 @@ class cpu_pool final : public dispatcher {
   void post(runnable& step) noexcept override;
   void admit() override;
   [[nodiscard]] poller* io_poller() override;
+  [[nodiscard]] dispatcher_statistics statistics() const noexcept override;
 
  private:
   class engine;

@@ -10,14 +10,17 @@
 
 namespace heddle {
 
+class loop_observer;
+class stall_watch;
+
 /// The time of an event loop, where that is not the steady clock's.
 class loop_clock {
  public:
   /// Called from any thread.
   [[nodiscard]] virtual time_point now() const noexcept = 0;
 
-  /// The loop has nothing to do until `deadline`, which may be `never`. Give true if the clock has moved on, so that the loop should look
-  /// again, and false to have it sleep until something is posted or I/O is ready.
+  /// The loop has nothing to do until `deadline`, which may be `never`. Give true if the clock has moved on, so that
+  /// the loop should look again, and false to have it sleep until something is posted or I/O is ready.
   virtual bool idle_until(time_point deadline) noexcept = 0;
 
  protected:
@@ -54,7 +57,8 @@ class event_loop final : public dispatcher {
   [[nodiscard]] static event_loop* current() noexcept;
 
   /// Takes turns on the calling thread until `stop`. Throws `std::logic_error` inside a task or another loop.
-  void run();
+  /// `stalls`, if given, warns of steps that take too long.
+  void run(stall_watch* stalls = nullptr);
 
   /// Makes the present or next `run` return at the end of its turn. Callable from any thread.
   void stop() noexcept;
@@ -62,12 +66,17 @@ class event_loop final : public dispatcher {
   /// Refuses new work with `closed_error`, for a loop that will not run again. Callable from any thread.
   void close() noexcept { closed_ = true; }
 
+  /// Has `observer` told of phases and queues, or with null, nobody. Gives the one before. Call it on the loop's
+  /// thread.
+  loop_observer* set_observer(loop_observer* observer) noexcept;
+
   void post(runnable& step) noexcept override;
   void admit() override;
   [[nodiscard]] time_point now() const noexcept override;
   void start_timer(timer& alarm) override;
   bool stop_timer(timer& alarm) noexcept override;
   [[nodiscard]] poller* io_poller() override;
+  [[nodiscard]] dispatcher_statistics statistics() const noexcept override;
 
   /// Waits for a phase of the current task's loop: see `reach_phase`.
   class phase_wait final : public suspension, public list_node<phase_wait>, private timer {
@@ -80,6 +89,8 @@ class event_loop final : public dispatcher {
     void fire() noexcept override;
 
    private:
+    friend event_loop;
+
     duration delay_;
     loop_phase phase_;
   };

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace heddle {
 
@@ -15,6 +16,8 @@ struct loop_group_options {
   /// The loops, and their threads, add "-0", "-1" and so on.
   std::string name = "heddle-loop";
   thread_starter start_thread{};
+  /// Warns of steps that take too long. It must outlive the group.
+  stall_watch* stalls = nullptr;
 };
 
 /// Event loops with a thread each, which starts when its loop is first asked for. Callable from any thread.
@@ -34,6 +37,9 @@ class loop_group {
 
   /// Each loop in turn, to spread work. Throws as `at` does.
   [[nodiscard]] event_loop& next();
+
+  /// The loops that are running now.
+  [[nodiscard]] std::vector<event_loop*> started() const;
 
   /// Joins the threads. Later work is refused with `closed_error`.
   /// Call it once the jobs on the loops have ended, and not from one of them.

@@ -28,6 +28,8 @@ struct runtime_options {
   std::size_t blocking_threads = 0;
   /// How long shutdown waits before it logs the jobs that hold it up. It goes on waiting.
   duration shutdown_warning = std::chrono::seconds(10);
+  /// A step that holds one of the loops for this long is logged: see `stall_watch`. `duration::max()` turns that off.
+  duration stall_warning = std::chrono::milliseconds(100);
   /// Replaces the clock of the loop that `run` uses. It must outlive the runtime.
   loop_clock* clock = nullptr;
   /// Makes the threads of the loops and the pools.
@@ -71,6 +73,7 @@ class runtime final : public environment {
   [[nodiscard]] event_loop& loop_at(std::size_t index);
 
   dispatcher& dispatcher_for(role kind) override;
+  [[nodiscard]] std::vector<const dispatcher*> dispatchers() const override;
 
  private:
   class parts;
