@@ -33,6 +33,9 @@ class descriptor_wait : public suspension, private runnable {
   void start();
   bool cancel() noexcept final;
 
+  /// Makes the call once, without being awaited. If that would block, it is the operation's error.
+  void try_once() noexcept;
+
  protected:
   enum class style : std::uint8_t {
     observes,  ///< Makes no call, and ends when the descriptor is thought ready.
@@ -43,13 +46,16 @@ class descriptor_wait : public suspension, private runnable {
   descriptor_wait(descriptor_state* state, std::uint8_t interest, style manner = style::calls) noexcept
       : state_(state), interest_(interest), style_(manner) {}
   descriptor_wait(const descriptor_wait&) = default;
-  ~descriptor_wait() = default;
+  ~descriptor_wait() {
+    if (holds_state_) let_go();
+  }
 
   /// Makes the system call, outside any task.
   virtual progress attempt(int /*fd*/) noexcept { return progress::done; }
 
   /// Takes `errno` as the outcome of an attempt.
   progress failed() noexcept;
+  progress failed(errc code) noexcept;
 
   [[nodiscard]] std::error_code error() const noexcept { return error_ == 0 ? std::error_code() : failure(); }
   [[nodiscard]] const descriptor_state& state() const noexcept { return *state_; }
@@ -58,6 +64,7 @@ class descriptor_wait : public suspension, private runnable {
   friend class descriptor_state;
 
   void run() noexcept final;
+  void let_go() noexcept;
   [[nodiscard]] std::error_code failure() const noexcept;
 
   descriptor_state* state_;
@@ -67,6 +74,7 @@ class descriptor_wait : public suspension, private runnable {
   style style_;
   bool tried_ = false;
   bool parked_ = false;
+  bool holds_state_ = false;
 };
 
 class readiness_wait : public descriptor_wait {
@@ -92,7 +100,7 @@ class descriptor {
     std::swap(state_, old.state_);
     return *this;
   }
-  /// Closes.
+  /// Closes. Operations that are already waiting fail, as they do after `close`.
   ~descriptor() {
     if (state_ != nullptr) destroy();
   }
@@ -121,8 +129,10 @@ class descriptor {
 
  protected:
   descriptor() = default;
-  /// Takes over `fd`, which must not block, even if it throws `std::bad_alloc`.
-  descriptor(int fd, detail::descriptor_kind kind);
+  descriptor(int fd, detail::descriptor_kind kind) { take_over(fd, kind); }
+
+  /// Gives an empty handle `fd`, which must not block. If it throws `std::bad_alloc`, it has closed `fd`.
+  void take_over(int fd, detail::descriptor_kind kind);
 
   [[nodiscard]] detail::descriptor_state* state() const noexcept { return state_; }
 

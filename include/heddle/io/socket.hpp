@@ -6,6 +6,10 @@
 
 namespace heddle::io {
 
+namespace detail {
+class socket_address;
+}
+
 /// A connected TCP or Unix socket.
 class stream_socket : public descriptor_stream {
  public:
@@ -32,6 +36,9 @@ class stream_socket : public descriptor_stream {
   stream_socket() = default;
   stream_socket(int fd, detail::descriptor_kind kind) : descriptor_stream(fd, kind) {}
 
+  /// Connects a new socket.
+  task<result<>> reach(const detail::socket_address& peer);
+
  private:
   task<result<>> end_output() final;
 };
@@ -46,7 +53,6 @@ class accept_base : public descriptor_wait {
  public:
   explicit accept_base(descriptor_state* listener) noexcept : descriptor_wait(listener, can_read) {}
   [[nodiscard]] const char* what() const noexcept override { return "an accept"; }
-  void try_once() noexcept;
 
  protected:
   accept_base(const accept_base&) = default;

@@ -31,6 +31,9 @@ class tcp_socket final : public stream_socket {
 
   /// False turns Nagle's algorithm on, which gathers small writes at the cost of delay.
   std::error_code set_no_delay(bool on) noexcept;
+
+ private:
+  static task<result<tcp_socket>> dial(endpoint peer);
 };
 
 struct listen_options {

@@ -1,0 +1,101 @@
+#include <heddle/io/descriptor_stream.hpp>
+
+#include "descriptor_state.hpp"
+#include "system_calls.hpp"
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+namespace heddle::io {
+
+namespace detail {
+
+namespace {
+
+/// A pipe has no `MSG_NOSIGNAL`. So the signal is held back during the write, and taken if the write raised it.
+ssize_t write_to_pipe(int fd, const std::array<iovec, 2>& parts) noexcept {
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigset_t pending;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const bool was_pending =
+      sigismember(&before, SIGPIPE) == 1 && ::sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
+
+  const ssize_t count = uninterrupted([&] { return ::writev(fd, parts.data(), 2); });
+  const int error = errno;
+  // A reader that goes in the middle of a write leaves a short count, and the signal too.
+  const bool raised = count < 0 ? error == EPIPE : static_cast<std::size_t>(count) < parts[0].iov_len + parts[1].iov_len;
+  if (raised && !was_pending) {
+    const timespec no_wait{};
+    uninterrupted([&] { return ::sigtimedwait(&broken_pipe, nullptr, &no_wait); });
+  }
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return count;
+}
+
+ssize_t write_once(int fd, descriptor_kind kind, bytes data, bytes more) noexcept {
+  if (kind != descriptor_kind::pipe && more.empty()) return ::send(fd, data.data(), data.size(), MSG_NOSIGNAL);
+  std::array<iovec, 2> parts{
+      {{const_cast<char*>(data.data()), data.size()}, {const_cast<char*>(more.data()), more.size()}}};
+  if (kind == descriptor_kind::pipe) return write_to_pipe(fd, parts);
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  return ::sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
+}  // namespace
+
+progress read_wait::attempt(int fd) noexcept {
+  if (room_.empty()) return progress::done;
+  const ssize_t count = uninterrupted([&] {
+    return state().kind == descriptor_kind::pipe ? ::read(fd, room_.data(), room_.size())
+                                                 : ::recv(fd, room_.data(), room_.size(), 0);
+  });
+  if (count < 0) return failed();
+  count_ = static_cast<std::size_t>(count);
+  return count_ != 0 && count_ < room_.size() ? progress::done_short : progress::done;
+}
+
+progress write_wait::attempt(int fd) noexcept {
+  if (finished()) return progress::done;
+  const ssize_t count = write_once(fd, state().kind, data_, more_);
+  if (count < 0) return failed();
+  count_ = static_cast<std::size_t>(count);
+  const std::size_t of_data = std::min(count_, data_.size());
+  data_.remove_prefix(of_data);
+  more_.remove_prefix(count_ - of_data);
+  return progress::done;
+}
+
+progress write_all_wait::attempt(int fd) noexcept {
+  progress made = write_wait::attempt(fd);
+  while (made != progress::blocked && !finished() && !error()) made = write_wait::attempt(fd);
+  return made;
+}
+
+}  // namespace detail
+
+result<std::size_t> descriptor_stream::try_read(buffer room) noexcept {
+  detail::read_wait once(state(), room);
+  once.try_once();
+  return once.result();
+}
+
+result<std::size_t> descriptor_stream::try_write(bytes data, bytes more) noexcept {
+  detail::write_wait once(state(), data, more);
+  once.try_once();
+  return once.result();
+}
+
+task<result<std::size_t>> descriptor_stream::read_bytes(buffer room) { co_return co_await read_some(room).no_throw(); }
+
+task<result<std::size_t>> descriptor_stream::write_bytes(bytes data) { co_return co_await write_some(data).no_throw(); }
+
+}  // namespace heddle::io
