@@ -22,8 +22,14 @@ void descriptor_wait::try_once() noexcept {
 
 void descriptor_wait::start() {
   if (!tried_ && try_now()) return complete();
-  poller_ = job_dispatcher().io_poller();
-  if (poller_ == nullptr) poller_ = resolve(heddle::loop).io_poller();
+  try {
+    poller_ = job_dispatcher().io_poller();
+    if (poller_ == nullptr) poller_ = resolve(heddle::loop).io_poller();
+  } catch (const std::system_error& refusal) {
+    // A poller is made on first use, and needs descriptors of its own.
+    error_ = refusal.code().value();
+    return complete();
+  }
   if (poller_ == nullptr) {
     throw std::logic_error("heddle: neither this dispatcher nor its loop polls for I/O: wait for it under heddle::run");
   }

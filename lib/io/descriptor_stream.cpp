@@ -3,11 +3,7 @@
 #include "descriptor_state.hpp"
 #include "system_calls.hpp"
 
-#include <sys/uio.h>
-
 #include <algorithm>
-#include <array>
-#include <csignal>
 
 namespace heddle::io {
 
@@ -15,35 +11,10 @@ namespace detail {
 
 namespace {
 
-/// A pipe has no `MSG_NOSIGNAL`. So the signal is held back during the write, and taken if the write raised it.
-ssize_t write_to_pipe(int fd, const std::array<iovec, 2>& parts) noexcept {
-  sigset_t broken_pipe;
-  sigset_t before;
-  sigset_t pending;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-  const bool was_pending =
-      sigismember(&before, SIGPIPE) == 1 && ::sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
-
-  const ssize_t count = uninterrupted([&] { return ::writev(fd, parts.data(), 2); });
-  const int error = errno;
-  // A reader that goes in the middle of a write leaves a short count, and the signal too.
-  const bool raised = count < 0 ? error == EPIPE : static_cast<std::size_t>(count) < parts[0].iov_len + parts[1].iov_len;
-  if (raised && !was_pending) {
-    const timespec no_wait{};
-    uninterrupted([&] { return ::sigtimedwait(&broken_pipe, nullptr, &no_wait); });
-  }
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  errno = error;
-  return count;
-}
-
 ssize_t write_once(int fd, descriptor_kind kind, bytes data, bytes more) noexcept {
-  if (kind != descriptor_kind::pipe && more.empty()) return ::send(fd, data.data(), data.size(), MSG_NOSIGNAL);
-  std::array<iovec, 2> parts{
-      {{const_cast<char*>(data.data()), data.size()}, {const_cast<char*>(more.data()), more.size()}}};
-  if (kind == descriptor_kind::pipe) return write_to_pipe(fd, parts);
+  if (kind == descriptor_kind::pipe) return write_without_signal(fd, data, more);
+  if (more.empty()) return ::send(fd, data.data(), data.size(), MSG_NOSIGNAL);
+  auto parts = gather(data, more);
   msghdr message{};
   message.msg_iov = parts.data();
   message.msg_iovlen = parts.size();

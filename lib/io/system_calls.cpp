@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <sys/un.h>
 
+#include <csignal>
 #include <cstddef>
 #include <cstring>
 
@@ -20,6 +21,30 @@ int adopt(int fd) {
   const int flags = ::fcntl(fd, F_GETFL);
   if (flags < 0 || ::fcntl(fd, F_SETFL, flags | O_NONBLOCK) < 0) throw_error(last_error(), "taking over a descriptor");
   return owned.release();
+}
+
+// A pipe has no `MSG_NOSIGNAL`. So the signal is held back during the write, and taken if the write raised it.
+ssize_t write_without_signal(int fd, bytes data, bytes more) noexcept {
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigset_t pending;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const bool was_pending =
+      sigismember(&before, SIGPIPE) == 1 && ::sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
+
+  const ssize_t count = uninterrupted([&] { return ::writev(fd, gather(data, more).data(), 2); });
+  const int error = errno;
+  // A reader that goes in the middle of a write leaves a short count, and the signal too.
+  const bool raised = count < 0 ? error == EPIPE : static_cast<std::size_t>(count) < data.size() + more.size();
+  if (raised && !was_pending) {
+    const timespec no_wait{};
+    uninterrupted([&] { return ::sigtimedwait(&broken_pipe, nullptr, &no_wait); });
+  }
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return count;
 }
 
 socket_address::socket_address(const endpoint& ip) noexcept {

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <heddle/io/bytes.hpp>
 #include <heddle/io/endpoint.hpp>
 #include <heddle/io/result.hpp>
 
 #include "descriptor_state.hpp"
 
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <utility>
 
@@ -44,6 +47,13 @@ class unique_fd {
 
 /// Stops `fd` blocking and gives it back, or closes it and throws.
 int adopt(int fd);
+
+inline std::array<iovec, 2> gather(bytes data, bytes more) noexcept {
+  return {{{const_cast<char*>(data.data()), data.size()}, {const_cast<char*>(more.data()), more.size()}}};
+}
+
+/// As `write`, but a pipe without a reader raises no SIGPIPE.
+ssize_t write_without_signal(int fd, bytes data, bytes more = {}) noexcept;
 
 inline int open_socket(int family, int type) noexcept { return ::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }
 

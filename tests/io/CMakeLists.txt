@@ -1,0 +1,1 @@
+heddle_add_test(io tcp_test.cpp)

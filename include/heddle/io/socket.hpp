@@ -76,6 +76,9 @@ class accept_wait : public accept_base {
 
 }  // namespace detail
 
+/// The system lowers this to its own limit.
+inline constexpr int default_backlog = 65535;
+
 /// A socket that takes connections. Several tasks may accept from it at once, on any dispatchers.
 template <std::derived_from<stream_socket> Socket>
 class listener : public descriptor {

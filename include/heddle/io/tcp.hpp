@@ -37,8 +37,8 @@ class tcp_socket final : public stream_socket {
 };
 
 struct listen_options {
-  /// How many connections may wait to be accepted. The system lowers it to its own limit.
-  int backlog = 65535;
+  /// How many connections may wait to be accepted.
+  int backlog = default_backlog;
   /// Lets several listeners of one user have the same port, and share its connections.
   bool reuse_port = false;
   /// Makes a listener on `::` refuse IPv4, which by default it takes too.
