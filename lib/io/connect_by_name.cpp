@@ -18,8 +18,8 @@ constexpr auto head_start = std::chrono::milliseconds(250);
 /// Keeps the order within each family, so that one broken family costs one head start.
 void alternate_families(std::vector<endpoint>& addresses) {
   for (auto place = addresses.begin() + 1; place < addresses.end(); ++place) {
-    const auto other = std::find_if(place, addresses.end(),
-                                    [&](const endpoint& each) { return each.is_v6() != place[-1].is_v6(); });
+    const auto other =
+        std::find_if(place, addresses.end(), [&](const endpoint& each) { return each.is_v6() != place[-1].is_v6(); });
     if (other == addresses.end()) return;
     std::rotate(place, other, other + 1);
   }

@@ -47,8 +47,9 @@ bool descriptor_state::perform(descriptor_wait& operation, bool regardless) noex
   run_queue woken;
   biased_mutex::guard held(self.mutex_);
   // A short read has emptied a TCP socket, unless it stopped at the end or at urgent data, whose edge has passed.
-  const bool emptied = made == progress::blocked || (made == progress::done_short && self.kind == descriptor_kind::tcp &&
-                                                     (self.ready_ & (peer_closed | had_urgent_data)) == 0);
+  const bool emptied =
+      made == progress::blocked || (made == progress::done_short && self.kind == descriptor_kind::tcp &&
+                                    (self.ready_ & (peer_closed | had_urgent_data)) == 0);
   if (!emptied) self.wake(interest, woken);
   self.end_call(held);
   resume(woken);
@@ -60,7 +61,8 @@ void descriptor_state::pursue(descriptor_wait& operation, bool here) noexcept {
     const parking outcome = park(operation);
     if (outcome == parking::parked) return;
     if (outcome == parking::cancelled) return operation.complete_cancelled();
-    if (outcome == parking::failed || perform(operation)) return here ? operation.complete_here() : operation.complete();
+    if (outcome == parking::failed || perform(operation))
+      return here ? operation.complete_here() : operation.complete();
   }
 }
 

@@ -62,7 +62,7 @@ task<result<T>> offload_on(const file& target, Call call) {
 result<std::string> read_whole(const std::string& path, std::size_t limit) {
   constexpr std::size_t largest_step = std::size_t{1024} * 1024;
   const detail::unique_fd fd(open_path(path, file_mode::read));
-  struct stat facts {};
+  struct stat facts{};
   if (fd.get() < 0 || ::fstat(fd.get(), &facts) < 0) return {{}, last_error()};
   const auto expected = static_cast<std::size_t>(facts.st_size);
   if (expected > limit) return {{}, errc::too_long};
@@ -151,7 +151,7 @@ task_operation<> file::write_at(std::uint64_t offset, bytes data) {
 
 task_operation<std::uint64_t> file::size() {
   auto call = [](int fd) -> result<std::uint64_t> {
-    struct stat facts {};
+    struct stat facts{};
     if (::fstat(fd, &facts) < 0) return {0, last_error()};
     return {static_cast<std::uint64_t>(facts.st_size)};
   };

@@ -31,7 +31,7 @@ constexpr int highest_signal = 64;
 
 struct disposition {
   int sets = 0;
-  struct sigaction before {};
+  struct sigaction before{};
 };
 
 constinit std::atomic<signal_inbox*> inboxes = nullptr;
@@ -72,7 +72,7 @@ void catch_signal(signal_inbox& inbox, int number) {
   if (number >= 1 && number <= highest_signal) {
     if ((inbox.wanted.fetch_or(bit_of(number)) & bit_of(number)) != 0) return;
     disposition& state = dispositions[static_cast<std::size_t>(number)];
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = &on_signal;
     action.sa_flags = SA_RESTART | SA_ONSTACK;
     if (state.sets > 0 || ::sigaction(number, &action, &state.before) == 0) {

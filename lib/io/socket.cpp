@@ -39,7 +39,8 @@ class connect_wait final : public descriptor_wait {
 
 progress accept_base::attempt(int fd) noexcept {
   // These belong to a connection that failed in the backlog, and say nothing of the listener.
-  constexpr std::array passing{EINTR, ECONNABORTED, EPROTO, ENETDOWN, ENETUNREACH, EHOSTDOWN, EHOSTUNREACH, ENOPROTOOPT};
+  constexpr std::array passing{EINTR,       ECONNABORTED, EPROTO,       ENETDOWN,
+                               ENETUNREACH, EHOSTDOWN,    EHOSTUNREACH, ENOPROTOOPT};
   for (;;) {
     accepted_ = ::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (accepted_ >= 0) return progress::done;

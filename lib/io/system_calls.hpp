@@ -55,7 +55,9 @@ inline std::array<iovec, 2> gather(bytes data, bytes more) noexcept {
 /// As `write`, but a pipe without a reader raises no SIGPIPE.
 ssize_t write_without_signal(int fd, bytes data, bytes more = {}) noexcept;
 
-inline int open_socket(int family, int type) noexcept { return ::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }
+inline int open_socket(int family, int type) noexcept {
+  return ::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
 
 /// Gives the error of `call(fd)`, during which no other thread can close the number and have it reused.
 template <class Call>

@@ -32,8 +32,8 @@ detail::progress detail::receive_wait::attempt(int fd) noexcept {
 
 detail::progress detail::send_wait::attempt(int fd) noexcept {
   const socket_address address = address_for(from_v6_, peer_.value_or(endpoint()));
-  const ssize_t count = ::sendto(fd, data_.data(), data_.size(), MSG_NOSIGNAL, peer_ ? address.get() : nullptr,
-                                 peer_ ? address.size : 0);
+  const ssize_t count =
+      ::sendto(fd, data_.data(), data_.size(), MSG_NOSIGNAL, peer_ ? address.get() : nullptr, peer_ ? address.size : 0);
   return count < 0 ? failed() : progress::done;
 }
 

@@ -25,7 +25,9 @@ task<result<unix_socket>> unix_socket::dial(std::string path) {
   }
 }
 
-task_operation<unix_socket> unix_socket::connect(const std::string& path) { return {dial(path), "connecting to", path}; }
+task_operation<unix_socket> unix_socket::connect(const std::string& path) {
+  return {dial(path), "connecting to", path};
+}
 
 std::pair<unix_socket, unix_socket> unix_socket::pair() {
   std::array<int, 2> ends{};
@@ -43,7 +45,8 @@ result<unix_listener> unix_listener::open(std::string_view path, int backlog) {
   const auto address = detail::socket_address::of_path(path);
   if (!address) return {{}, address.error};
   detail::unique_fd fd(detail::open_socket(AF_UNIX, SOCK_STREAM));
-  if (fd.get() < 0 || ::bind(fd.get(), address.value.get(), address.value.size) < 0 || ::listen(fd.get(), backlog) < 0) {
+  if (fd.get() < 0 || ::bind(fd.get(), address.value.get(), address.value.size) < 0 ||
+      ::listen(fd.get(), backlog) < 0) {
     return {{}, detail::last_error()};
   }
   return {unix_listener(fd.release(), detail::prepared)};

@@ -183,8 +183,9 @@ TEST_CASE("no byte is lost or repeated when reads and writes race with cancellat
     };
     co_await together(
         [&] {
-          return harass([&] { return !unsent.empty(); },
-                        [&]() -> task<> { unsent.remove_prefix(co_await pair.client.write_some(unsent.substr(0, 499))); });
+          return harass(
+              [&] { return !unsent.empty(); },
+              [&]() -> task<> { unsent.remove_prefix(co_await pair.client.write_some(unsent.substr(0, 499))); });
         },
         [&] {
           return harass([&] { return received.size() < sent.size(); },

@@ -30,7 +30,8 @@ class buffered_reader {
   task_operation<std::string> read_exactly(std::size_t count) { return {take_exactly(count), "a read"}; }
 
   /// Gives what comes before `delimiter`, which is dropped, or nullopt if the stream ends with nothing left.
-  /// Fails with `errc::too_long` once that must exceed `limit`, and with `errc::unexpected_end` if the stream ends first.
+  /// Fails with `errc::too_long` once that must exceed `limit`, and with `errc::unexpected_end` if the stream ends
+  /// first.
   task_operation<std::optional<std::string>> read_until(std::string delimiter, std::size_t limit = default_limit) {
     return {take_until(std::move(delimiter), limit, false), "a read"};
   }

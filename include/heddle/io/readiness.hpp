@@ -24,7 +24,8 @@ namespace detail {
 class level_wait : public descriptor_wait {
  public:
   level_wait(descriptor_state* watched, events wanted) noexcept
-      : descriptor_wait(watched, static_cast<std::uint8_t>((wanted.read ? can_read : 0) | (wanted.write ? can_write : 0)),
+      : descriptor_wait(watched,
+                        static_cast<std::uint8_t>((wanted.read ? can_read : 0) | (wanted.write ? can_write : 0)),
                         style::insists),
         wanted_(wanted) {}
   [[nodiscard]] const char* what() const noexcept override { return "activity on a descriptor"; }
