@@ -115,6 +115,7 @@ class cpu_pool::engine {
     bool looking = false;       // What it posts is work that it has found, and will answer for.
     bool overflowed = false;    // It posts to the shared queue, so as not to overtake what its ring had no room for.
     unsigned stride = 1;
+    unsigned steps_left = 1;
     time_point looked_at;
     adaptive_spin spin;
     std::atomic<std::uint64_t> steps{0};  // Any thread may read these two.
@@ -139,14 +140,12 @@ class cpu_pool::engine {
     current = &self;
     self.attach();
     while (runnable* step = search(self)) {
-      for (unsigned left = self.stride; step != nullptr; step = next_step(self)) {
+      for (; step != nullptr; step = next_step(self)) {
         self.running = step;
         step->run();
         count(self.steps);
         self.running = nullptr;
-        if (--left != 0) continue;
-        look_around(self);
-        left = self.stride;
+        if (--self.steps_left == 0) look_around(self);
       }
       parking_.start_searching();
     }
@@ -160,11 +159,7 @@ class cpu_pool::engine {
       if (self.ring.size() == 0) take_shared(self);
       post_here(self, *yielded);
     }
-    if (runnable* step = self.ring.pop()) return step;
-    if (!take_shared(self)) return nullptr;
-    runnable* step = self.ring.pop();
-    announce_work();
-    return step;
+    return self.ring.pop();
   }
 
   void post_here(worker& self, runnable& step) noexcept {
@@ -183,9 +178,10 @@ class cpu_pool::engine {
   }
 
   bool take_shared(worker& self) noexcept {
-    const bool found = shared_.move_to(self.ring);
+    const std::size_t count = shared_.move_to(self.ring);
+    self.spin.took(count);
     self.overflowed = self.overflowed && !shared_.empty();
-    return found;
+    return count != 0;
   }
 
   /// Keeps a worker that always has steps of its own fair to the shared queue and to I/O.
@@ -193,6 +189,7 @@ class cpu_pool::engine {
     const time_point now = steady::now();
     const bool quick = now - std::exchange(self.looked_at, now) < look_interval;
     self.stride = quick ? std::min(self.stride * 2, longest_stride) : std::max(self.stride / 4, 1U);
+    self.steps_left = self.stride;
     // With nothing of its own it is about to search anyway, unless the shared queue keeps it busy.
     if (self.ring.size() == 0 && self.again == nullptr && shared_.empty()) return;
 
@@ -215,6 +212,7 @@ class cpu_pool::engine {
     const auto find = [&] {
       return self.ring.size() != 0 || take_shared(self) || (poll() && self.ring.size() != 0) || steal(self, false);
     };
+    if (!shared_.has_backlog()) self.spin.let_batch_gather();
     runnable* step = nullptr;
     while ((step = self.ring.pop()) == nullptr) {
       if (find()) continue;

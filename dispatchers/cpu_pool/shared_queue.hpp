@@ -13,21 +13,24 @@ namespace heddle::detail {
 /// They arrive one by one without a lock, and leave in batches, oldest first.
 class shared_queue {
  public:
-  [[nodiscard]] bool empty() const noexcept { return arrivals.empty() && !has_backlog_.load(); }
+  [[nodiscard]] bool empty() const noexcept { return arrivals.empty() && !has_backlog(); }
 
-  /// Moves steps to `ring` while it has room, and says whether it moved any.
-  bool move_to(stealing_deque& ring) noexcept {
-    if (empty()) return false;
+  /// Whether steps are left over from a batch that was too big for one ring.
+  [[nodiscard]] bool has_backlog() const noexcept { return has_backlog_.load(); }
+
+  /// Moves steps to `ring` while it has room, and gives how many it moved.
+  std::size_t move_to(stealing_deque& ring) noexcept {
+    if (empty()) return 0;
     const std::lock_guard held(mutex_);
     if (backlog_.empty()) arrivals.take(backlog_);
-    const bool found = !backlog_.empty();
-    while (runnable* step = backlog_.pop()) {
+    std::size_t moved = 0;
+    for (; runnable* step = backlog_.pop(); ++moved) {
       if (ring.push(*step)) continue;
       backlog_.push_front(*step);
       break;
     }
     if (has_backlog_.load(std::memory_order_relaxed) == backlog_.empty()) has_backlog_ = !backlog_.empty();
-    return found;
+    return moved;
   }
 
   inbox arrivals;

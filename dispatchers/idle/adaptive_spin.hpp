@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace heddle::detail {
 
@@ -28,6 +29,18 @@ class adaptive_spin {
       std::this_thread::yield();
       if (time_point::clock::now() >= ends) return miss();
     }
+  }
+
+  /// The thread has taken `count` steps from other threads at one go.
+  void took(std::size_t count) noexcept {
+    if (count != 0) streaming_ = count > 1;
+  }
+
+  /// For a thread that has run out of steps, before it looks for more. Each look takes a cache line away from those who
+  /// post. So while steps come several at a time, it first lets a batch gather.
+  void let_batch_gather() noexcept {
+    if (!std::exchange(streaming_, false) || credit_ < cost_of_miss) return;
+    for (int look = 0; look < glances_between_searches; ++look) relax();
   }
 
   /// The thread slept for `span`, until another thread gave it work or something else woke it.
@@ -58,6 +71,7 @@ class adaptive_spin {
   }
 
   int credit_ = 0;
+  bool streaming_ = false;
 };
 
 }  // namespace heddle::detail

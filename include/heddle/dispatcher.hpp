@@ -19,6 +19,9 @@ class runnable : public list_node<runnable> {
   /// Runs the step. The object may be gone, or posted again, by the time this returns.
   virtual void run() noexcept = 0;
 
+  /// A hint, for a thread that has taken this from another and will run it soon, to fetch what it uses into the cache.
+  virtual void prefetch() noexcept {}
+
   /// Whether this is the first step of a launched job. A single thread runs those in the order posted.
   [[nodiscard]] virtual bool is_launch() const noexcept { return false; }
 

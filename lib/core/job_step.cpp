@@ -28,6 +28,18 @@ nursery* scope_to_outwait(job_core& job) noexcept {
   return nullptr;
 }
 
+void prefetch_for_writing(const void* start, std::size_t size) noexcept {
+  for (std::size_t offset = 0; offset < size; offset += 64) {
+    const std::uintptr_t line = reinterpret_cast<std::uintptr_t>(start) + offset;
+#if defined(__x86_64__)
+    // Without -mprfchw, the built-in function asks for a shared copy, and the write then has to ask again.
+    asm("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(reinterpret_cast<const void*>(line), 1);
+#endif
+  }
+}
+
 }  // namespace
 
 inline void job_core::activate(thread_state& self) noexcept {
@@ -152,6 +164,12 @@ void job_core::run() noexcept {
   }
   self.job = outer;
   if (outer != nullptr && outer->forked && self.spare != nullptr) self.spare->offer(*outer, self);
+}
+
+void job_core::prefetch() noexcept {
+  prefetch_for_writing(this, sizeof(job_core));
+  // A frame's size is not known. This covers that of `with_context`, where a job is when it changes threads.
+  if (top != nullptr) prefetch_for_writing(top->handle().address(), 256);
 }
 
 bool job_core::begin_wait(suspension& operation, bool cancellable) noexcept {

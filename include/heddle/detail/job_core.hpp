@@ -92,6 +92,7 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   job_core& operator=(const job_core&) = delete;
 
   void run() noexcept final;
+  void prefetch() noexcept final;
   [[nodiscard]] bool is_launch() const noexcept override { return state == run_state::created; }
 
   /// Makes `callee` the top frame, and runs it as a plain call until it ends or has to wait.

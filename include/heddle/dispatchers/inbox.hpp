@@ -3,6 +3,7 @@
 #include <heddle/dispatcher.hpp>
 
 #include <atomic>
+#include <cstddef>
 #include <utility>
 
 namespace heddle {
@@ -33,14 +34,19 @@ class inbox {
   /// For the owner, while awake.
   [[nodiscard]] bool empty() const noexcept { return newest_.load() == nullptr; }
 
-  /// For the owner, while awake: moves everything to `out`, oldest first.
-  void take(run_queue& out) noexcept {
-    if (empty()) return;
+  /// For the owner, while awake: moves everything to `out`, oldest first. Gives how many that was.
+  std::size_t take(run_queue& out) noexcept {
+    if (empty()) return 0;
     run_queue batch;
-    for (node* step = newest_.exchange(nullptr, std::memory_order_acquire); step != nullptr;) {
-      batch.push_front(*static_cast<runnable*>(std::exchange(step, step->next)));
+    std::size_t count = 0;
+    for (node* step = newest_.exchange(nullptr, std::memory_order_acquire); step != nullptr; ++count) {
+      auto& taken = *static_cast<runnable*>(std::exchange(step, step->next));
+      // More than this would push each other out of the cache.
+      if (count < 1024) taken.prefetch();
+      batch.push_front(taken);
     }
     out.splice_back(batch);
+    return count;
   }
 
   /// For the owner. Gives false, and stays awake, if there is something to take.
