@@ -158,7 +158,9 @@ TEST_CASE("abandonable gives its call's result or failure, and lends it the call
     CHECK(*co_await abandonable(twice, std::make_unique<int>(21)) == 42);
     CHECK(co_await abandonable([](const std::string& text) { return text + "!"; }, "hello") == "hello!");
 
-    const auto look = [] { return *task_name.get() + (current_deadline() == never ? " on " : " hurried on ") + thread_name(); };
+    const auto look = [] {
+      return *task_name.get() + (current_deadline() == never ? " on " : " hurried on ") + thread_name();
+    };
     const auto hurried = [&] { return with_timeout(1h, [&] { return abandonable(look); }); };
     CHECK((co_await with_context(named("lookup"), hurried)).starts_with("lookup on heddle-block-"));
   });
@@ -176,7 +178,8 @@ TEST_CASE("an abandoned call keeps its arguments, is waited for by the runtime, 
   };
   run({.on_error = [&](const unhandled_failure& failure) { reported.push_back(describe(failure.error)); }}, [&] {
     return with_scope([&](scope& s) -> task<> {
-      const job caller = s.launch([&] { return abandonable(lookup, std::string("a name too long to be stored inline")); });
+      const job caller =
+          s.launch([&] { return abandonable(lookup, std::string("a name too long to be stored inline")); });
       co_await call.started();
       caller.cancel();
       co_await caller.join();

@@ -137,7 +137,8 @@ TEST_CASE("an idle worker waits in the poller, which has no thread of its own") 
     co_await with_context(pool, [] {});
     // From outside, while the worker sleeps and knows nothing of a poller.
     co_await sleep_for(1ms);
-    co_await from_callback([&](continuation<> done) { asio::post(pool.io_poller()->context(), [done] { done.resume(); }); });
+    co_await from_callback(
+        [&](continuation<> done) { asio::post(pool.io_poller()->context(), [done] { done.resume(); }); });
     for (int i = 0; i != 5; ++i) CHECK(co_await with_context(pool, poller_event) == "heddle-cpu-0");
   });
   CHECK(supply.made == 1);
@@ -223,8 +224,8 @@ TEST_CASE("under stress, jobs that hop, fork and yield among all dispatchers los
   run({.loops = 2, .cpu_threads = 4, .blocking_threads = 3}, [&]() -> task<> {
     limited narrow(cpu, 2);
     single_thread lone("lone");
-    const std::vector<dispatcher*> places{&resolve(cpu), &resolve(blocking), &narrow, &lone, &resolve(cpu),
-                                          &runtime::current()->loop_at(1)};
+    const std::vector<dispatcher*> places{&resolve(cpu), &resolve(blocking), &narrow,
+                                          &lone,         &resolve(cpu),      &runtime::current()->loop_at(1)};
     const auto wander = [&](std::size_t seed) -> task<> {
       const dispatcher* home = current_dispatcher();
       for (std::size_t step = 0; step != 20; ++step) {

@@ -205,7 +205,8 @@ TEST_CASE("under stress, work that races with shutdown is either refused or brou
     std::jthread launcher([&] {
       launching.count_down();
       try {
-        while (accepted.size() != 200) accepted.push_back(background.launch([] { return with_context(blocking, yield); }));
+        while (accepted.size() != 200)
+          accepted.push_back(background.launch([] { return with_context(blocking, yield); }));
       } catch (const closed_error&) {  // NOLINT(bugprone-empty-catch): this is how it should end.
       }
     });
