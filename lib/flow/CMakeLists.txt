@@ -1,1 +1,1 @@
-target_sources(heddle PRIVATE outlet.cpp source.cpp stage.cpp)
+target_sources(heddle PRIVATE arguments.cpp broadcast.cpp link.cpp outlet.cpp source.cpp stage.cpp)

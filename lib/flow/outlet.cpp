@@ -1,6 +1,7 @@
 #include <heddle/flow/emitter.hpp>
 
 #include <heddle/scope.hpp>
+#include <heddle/sync/mutex.hpp>
 
 #include <stdexcept>
 
@@ -8,6 +9,7 @@ namespace heddle::detail {
 
 struct outlet::relay_point {
   scope& couriers;
+  mutex turn{};
 };
 
 task<> outlet::run(task<> producer) {
@@ -26,7 +28,7 @@ task<> outlet::relay(task<> handover) {
         "heddle: this emitter belongs to another task's flow: emit from the producer or from jobs that it launches in "
         "a scope of its own, or feed the flow through a channel");
   }
-  co_await cancellation_point();
+  const auto turn = co_await relay_->turn.lock();
   const job courier = relay_->couriers.launch([&handover] { return std::move(handover); });
   {
     // The collector has the item now. Only its own cancellation, which reaches the courier, may cut that short.
