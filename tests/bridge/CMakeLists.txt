@@ -1,1 +1,3 @@
 heddle_add_test(request_scope request_scope_test.cpp)
+heddle_add_test(flow_bridges callback_flow_test.cpp publisher_test.cpp)
+target_link_libraries(test_flow_bridges PRIVATE heddle_flow_script)

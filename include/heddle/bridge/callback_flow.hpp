@@ -148,10 +148,10 @@ flow<T> read_feed(Subscribe& subscribe, std::ptrdiff_t capacity, overflow policy
 /// while the flow is open, it throws `dropped_feed`. A capacity below 1 throws `std::invalid_argument`.
 template <class T, std::invocable<flow_feed<T>> Subscribe>
 flow<T> callback_flow(Subscribe subscribe, callback_flow_options options = {}) {
-  return make_flow([subscribe = std::move(subscribe), capacity = options.capacity,
-                    policy = detail::feed_policy(options)]() mutable {
-    return detail::read_feed<T>(subscribe, capacity, policy);
-  });
+  return make_flow(
+      [subscribe = std::move(subscribe), capacity = options.capacity, policy = detail::feed_policy(options)]() mutable {
+        return detail::read_feed<T>(subscribe, capacity, policy);
+      });
 }
 
 }  // namespace heddle

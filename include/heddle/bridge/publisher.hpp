@@ -88,7 +88,8 @@ class flow_publisher final : public publisher<T> {
     }
     if (wanted->stopped()) return;
     try {
-      wanted->attach(owner_.launch(to->subscriber_context() + where_, [run, items = items_] { return run->run(items); }));
+      wanted->attach(
+          owner_.launch(to->subscriber_context() + where_, [run, items = items_] { return run->run(items); }));
     } catch (...) {
       run->finish(std::current_exception());
     }
@@ -172,7 +173,7 @@ auto to_publisher(scope& owner, F fn, context where = {}) {
 }
 
 /// A publisher as a repeatable flow. Each collection subscribes, with the collector's context values as the
-/// subscriber's, and never has more than `prefetch` items requested and not yet collected.
+/// subscriber's, and requests no more than its buffer of `prefetch` items has room for.
 ///
 /// Stopping early or being cancelled cancels the subscription, even one that comes later, and does not wait for the
 /// publisher. One that sends more than fits fails the flow with `flow_overflow`. A null publisher, or a `prefetch`
