@@ -1,1 +1,2 @@
 heddle_add_program(heddle_own_dispatcher dispatcher/main.cpp)
+heddle_add_program(heddle_echo echo/main.cpp)

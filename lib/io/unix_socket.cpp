@@ -20,7 +20,7 @@ task<result<unix_socket>> unix_socket::dial(std::string path) {
   for (milliseconds pause(1);; pause = std::min(pause * 2, milliseconds(64))) {
     const result<> reached = co_await socket.reach(address.value);
     if (reached) co_return {std::move(socket)};
-    if (reached.error != std::errc::operation_would_block) co_return {{}, reached.error};
+    if (!reached.would_block()) co_return {{}, reached.error};
     co_await sleep_for(pause);
   }
 }

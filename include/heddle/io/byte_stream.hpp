@@ -37,8 +37,8 @@ class byte_stream {
   virtual task<result<std::size_t>> write_bytes(bytes data) = 0;
   virtual task<result<>> end_output() = 0;
 
- private:
-  task<result<>> write_all_bytes(bytes data);
+  /// By default, `write_bytes` in a loop.
+  virtual task<result<>> write_all_bytes(bytes data);
 };
 
 }  // namespace heddle::io

@@ -29,6 +29,11 @@ enum class errc : std::uint8_t {
 namespace detail {
 /// Throws `std::system_error`.
 [[noreturn]] void throw_error(std::error_code error, std::string_view action, std::string_view subject = {});
+
+inline bool means_would_block(const std::error_code& error) noexcept {
+  return error.value() == static_cast<int>(std::errc::operation_would_block) &&
+         error.category() == std::system_category();
+}
 }  // namespace detail
 
 /// A value or an error: `auto [count, error] = co_await socket.read_some(room).no_throw();`.
@@ -41,10 +46,7 @@ struct [[nodiscard]] result {
   explicit operator bool() const noexcept { return !error; }
 
   /// Whether a `try_` call did nothing because it would have had to wait.
-  [[nodiscard]] bool would_block() const noexcept {
-    return error.value() == static_cast<int>(std::errc::operation_would_block) &&
-           error.category() == std::system_category();
-  }
+  [[nodiscard]] bool would_block() const noexcept { return detail::means_would_block(error); }
 
   /// Gives the value, or throws the error as a `std::system_error` that names `action` and `subject`.
   T or_throw(std::string_view action, std::string_view subject = {}) && {
@@ -60,6 +62,9 @@ struct [[nodiscard]] result<void> {
 
   /// Whether there was no error.
   explicit operator bool() const noexcept { return !error; }
+
+  /// Whether a `try_` call did nothing because it would have had to wait.
+  [[nodiscard]] bool would_block() const noexcept { return detail::means_would_block(error); }
 
   /// Throws the error, if any, as a `std::system_error` that names `action` and `subject`.
   void or_throw(std::string_view action, std::string_view subject = {}) const {

@@ -36,6 +36,7 @@ class tcp_socket final : public stream_socket {
   static task<result<tcp_socket>> dial(endpoint peer);
 };
 
+/// How a `tcp_listener` listens.
 struct listen_options {
   /// How many connections may wait to be accepted.
   int backlog = default_backlog;

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,11 @@ struct ssl_ctx_st;
 
 namespace heddle::io {
 
+namespace detail {
+class tls_session;
+}
+
+/// Whom a client trusts, and what it offers.
 struct tls_client_options {
   /// A PEM file of the authorities to trust, in place of the system's.
   std::string trusted_file{};
@@ -26,6 +32,7 @@ struct tls_client_options {
   bool insecure_skip_verification = false;
 };
 
+/// Who a server is, and what it accepts.
 struct tls_server_options {
   /// PEM files of the chain, with the server's own certificate first, and of its key.
   std::string certificate_file{};
@@ -62,8 +69,8 @@ class tls_context {
 /// A TLS connection over TCP. One task may read while another writes, on any threads.
 ///
 /// Reading gives zero only after the peer's closing message, which `shutdown` sends. If the connection ends without
-/// one, the error is `errc::truncated`. A write that is cancelled once its bytes are encrypted gives their count, and
-/// the next read, write or `shutdown` sends what is left of them.
+/// one, the error is `errc::truncated`. A `write_some` that is cancelled once its bytes are encrypted gives their
+/// count, and the next read, write or `shutdown` sends what is left of them.
 class tls_stream final : public byte_stream {
  public:
   /// A stream that is closed.
@@ -101,16 +108,15 @@ class tls_stream final : public byte_stream {
   void close() noexcept;
 
  private:
-  class session;
-
-  static task<result<tls_stream>> dial(std::string host, std::uint16_t port, const tls_context* given);
+  static task<result<tls_stream>> dial(std::string host, std::uint16_t port, std::optional<tls_context> given);
   static task<result<tls_stream>> shake_hands(tcp_socket socket, tls_context context, std::string host, bool as_client);
 
   task<result<std::size_t>> read_bytes(buffer room) override;
   task<result<std::size_t>> write_bytes(bytes data) override;
+  task<result<>> write_all_bytes(bytes data) override;
   task<result<>> end_output() override;
 
-  std::shared_ptr<session> session_;
+  std::shared_ptr<detail::tls_session> session_;  // Shared with the operations, which may outlast a close.
 };
 
 }  // namespace heddle::io

@@ -1,0 +1,70 @@
+// A TCP echo server whose connections are tasks on the CPU pool: heddle_echo [--port N]
+
+#include <heddle/heddle.hpp>
+#include <heddle/io/signals.hpp>
+#include <heddle/io/tcp.hpp>
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <exception>
+#include <string_view>
+
+namespace io = heddle::io;
+using namespace std::chrono_literals;
+
+namespace {
+
+// A client that goes away is no failure of the server, so errors are taken as values.
+heddle::task<> echo(io::tcp_socket socket) {
+  std::array<char, 65536> room;
+  for (;;) {
+    const auto [count, error] = co_await socket.read_some(room).no_throw();
+    if (error || count == 0) co_return;
+    if (!co_await socket.write_all({room.data(), count}).no_throw()) co_return;
+  }
+}
+
+heddle::task<> accept_all(io::tcp_listener listener) {
+  co_await heddle::with_supervisor([&](heddle::scope& connections) -> heddle::task<> {
+    for (;;) {
+      auto accepted = co_await listener.accept().no_throw();
+      if (accepted) {
+        connections.launch(echo, std::move(accepted.value));
+      } else {
+        co_await heddle::sleep_for(50ms);  // Out of descriptors: let some connections end.
+      }
+    }
+  });
+}
+
+heddle::task<> serve(std::uint16_t port) {
+  io::signal_set stop{SIGINT, SIGTERM};
+  io::tcp_listener listener(io::endpoint::loopback(port));
+  std::printf("listening on %s\n", listener.local_endpoint().to_string().c_str());
+  std::fflush(stdout);
+
+  co_await heddle::with_scope([&](heddle::scope& s) -> heddle::task<> {
+    s.launch_daemon(heddle::cpu, accept_all, std::move(listener));
+    co_await stop.wait();
+  });
+}
+
+bool parse_port(std::string_view text, std::uint16_t& port) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::uint16_t port = 7000;
+  if (argc != 1 && (argc != 3 || std::string_view(argv[1]) != "--port" || !parse_port(argv[2], port))) {
+    std::fputs("usage: heddle_echo [--port N], where N is up to 65535, and 0 picks a free port\n", stderr);
+    return 2;
+  }
+  heddle::run([port] { return serve(port); });
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 1;
+}
