@@ -36,7 +36,7 @@ inline pop() {
        fi
      }
   od;
-  d_step { seen = 0; held = 0 }
+  atomic { seen = 0; held = 0 }
 }
 
 active proctype owner() {
