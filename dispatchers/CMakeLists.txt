@@ -1,4 +1,5 @@
 target_sources(heddle PRIVATE
+  asio/asio_bridge.cpp
   blocking_pool/abandonable.cpp
   blocking_pool/blocking_pool.cpp
   cpu_pool/cpu_pool.cpp

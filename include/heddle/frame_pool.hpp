@@ -3,6 +3,7 @@
 #include <heddle/detail/compiler.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <new>
 
 namespace heddle {
@@ -19,6 +20,29 @@ struct pooled {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form is the match, as the pool needs the size.
   static void* operator new(std::size_t size) { return pool_allocate(size); }
   static void operator delete(void* memory, std::size_t size) noexcept { pool_free(memory, size); }
+};
+
+/// A standard allocator that uses the frame pool.
+template <class T>
+struct pool_allocator {
+  using value_type = T;
+
+  pool_allocator() = default;
+  template <class U>
+  pool_allocator(const pool_allocator<U>& /*other*/) noexcept {}  // NOLINT(google-explicit-constructor)
+
+  [[nodiscard]] T* allocate(std::size_t count) {
+    if (count > SIZE_MAX / sizeof(T)) throw std::bad_array_new_length();
+    const std::size_t size = count * sizeof(T);
+    return static_cast<T*>(fits() ? pool_allocate(size) : ::operator new(size, std::align_val_t{alignof(T)}));
+  }
+  void deallocate(T* memory, std::size_t count) noexcept {
+    fits() ? pool_free(memory, count * sizeof(T)) : ::operator delete(memory, std::align_val_t{alignof(T)});
+  }
+  bool operator==(const pool_allocator&) const = default;
+
+ private:
+  static constexpr bool fits() noexcept { return alignof(T) <= 16; }
 };
 
 namespace detail {

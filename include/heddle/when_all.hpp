@@ -84,24 +84,6 @@ class tuple_children {
   std::tuple<result_slot<R>...> slots_;
 };
 
-template <class T>
-struct pool_allocator {
-  using value_type = T;
-  static constexpr bool fits = alignof(T) <= alignof(std::max_align_t);
-
-  pool_allocator() = default;
-  template <class U>
-  explicit pool_allocator(const pool_allocator<U>& /*other*/) noexcept {}
-
-  T* allocate(std::size_t n) {
-    return fits ? static_cast<T*>(pool_allocate(n * sizeof(T))) : std::allocator<T>().allocate(n);
-  }
-  void deallocate(T* memory, std::size_t n) noexcept {
-    fits ? pool_free(memory, n * sizeof(T)) : std::allocator<T>().deallocate(memory, n);
-  }
-  bool operator==(const pool_allocator&) const = default;
-};
-
 template <class R>
 using slot_vector = std::vector<result_slot<R>, pool_allocator<result_slot<R>>>;
 

@@ -21,3 +21,4 @@ add_test(NAME bench_results COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOU
 set_tests_properties(bench_results PROPERTIES LABELS once)
 
 heddle_add_program(bench_heddle scheduler.cpp)
+heddle_add_program(bench_wide_adapters wide_adapters.cpp)

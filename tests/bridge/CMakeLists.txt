@@ -1,3 +1,6 @@
 heddle_add_test(request_scope request_scope_test.cpp)
 heddle_add_test(flow_bridges callback_flow_test.cpp publisher_test.cpp)
 target_link_libraries(test_flow_bridges PRIVATE heddle_flow_script)
+
+heddle_add_test(adapters adapters_test.cpp asio_test.cpp)
+target_link_libraries(test_adapters PRIVATE heddle_test_story heddle_conformance)
