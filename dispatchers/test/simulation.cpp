@@ -1,6 +1,7 @@
 #include <heddle/dispatchers/testing_simulation.hpp>
 
 #include <heddle/job_tree.hpp>
+#include <heddle/sync/chance.hpp>
 
 #include "test_environment.hpp"
 
@@ -73,6 +74,7 @@ test_environment::test_environment(simulation& handle, options& settings, std::u
       roles_{&add_dispatcher("loop", role::loop), &add_dispatcher("cpu", role::cpu),
              &add_dispatcher("blocking", role::blocking)},
       jobs_(*this) {
+  seed_chance(given.seed);
   if (plan) plan->aim(jobs_, root());
 }
 
