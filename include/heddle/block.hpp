@@ -14,7 +14,7 @@ namespace detail {
 
 struct stop_request;
 
-enum class block_kind : std::uint8_t { plain, shield, scope, fork };
+enum class block_kind : std::uint8_t { plain, shield, scope, fork, race };
 
 /// A block as the job sees it. `job_core` says who may touch what.
 struct block_state {
@@ -153,8 +153,13 @@ class block_run {
 
     outcome<result> await_resume() {
       run.region_.catcher = nullptr;
-      std::exception_ptr failure = slot.filled() ? nullptr : take_failure(*run.region_.on_job);
-      return {std::move(slot), std::move(failure)};
+      if (!slot.filled()) return {{}, take_failure(*run.region_.on_job)};
+      // The caller may yet have to hop back, clean up or wait for children, so nothing is thrown at it.
+      try {
+        return {std::move(slot), nullptr};
+      } catch (...) {
+        return {{}, std::current_exception()};
+      }
     }
 
     block_run& run;

@@ -96,7 +96,7 @@ class job {
 
 namespace detail {
 
-class join_wait : public suspension, private job_listener {
+class join_wait : public suspension, protected job_listener {
  public:
   explicit join_wait(job target) noexcept : target_(std::move(target)) {}
 
@@ -106,15 +106,31 @@ class join_wait : public suspension, private job_listener {
   [[nodiscard]] const char* what() const noexcept override { return "another job"; }
 
  protected:
+  [[nodiscard]] job_core& target() const noexcept { return *target_.core(); }
+  void job_ended() noexcept override { cancel_requested() ? complete_cancelled() : complete(); }
+
+ private:
+  job target_;
+};
+
+/// A cancellation that has ended the target may still be on its way to the job that waits. That job must then unwind,
+/// and not be thrown at.
+class result_wait_base : public join_wait {
+ public:
+  using join_wait::join_wait;
+
+  [[nodiscard]] bool try_now() const noexcept { return join_wait::try_now() && !target_cancelled(); }
+  void start();
+
+ protected:
   /// Throws what stands in for the target's result, unless it completed. With `take`, that result is then spent.
   void check_result(bool take) const;
 
-  [[nodiscard]] job_core& target() const noexcept { return *target_.core(); }
-
  private:
-  void job_ended() noexcept override { cancel_requested() ? complete_cancelled() : complete(); }
+  [[nodiscard]] bool target_cancelled() const noexcept { return target().state == run_state::cancelled; }
+  void job_ended() noexcept override;
 
-  job target_;
+  job_core* waiting_ = nullptr;
 };
 
 template <class T>
@@ -136,9 +152,9 @@ consteval bool really_copyable() {
 }
 
 template <class T, bool Take>
-class result_wait final : public join_wait {
+class result_wait final : public result_wait_base {
  public:
-  using join_wait::join_wait;
+  using result_wait_base::result_wait_base;
 
   T result() {
     check_result(Take);

@@ -18,6 +18,8 @@ namespace detail {
 /// A block that the first result cancels.
 class race : public block {
  public:
+  race() : block(block_kind::race) { enter(running_job(), running_job().ambient); }
+
   template <class R>
   task<> run_one(task<R> runner, std::optional<storable<R>>& result) {
     if constexpr (std::is_void_v<R>) {

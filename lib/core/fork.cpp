@@ -61,6 +61,8 @@ class fork::helper final : public job_core, public fork {
 
 void fork::resume() noexcept {
   job_core& job = host();
+  // After a breath the job is on nobody's show, though forks further out may have children to spare.
+  if (job.forked && job.thread->spare != nullptr) job.thread->spare->offer(job, *job.thread);
   drive<false>(job, [&](std::size_t index) -> frame& { return group_->child(index, job); });
 }
 
@@ -129,6 +131,16 @@ void fork::spill(job_core& job) noexcept {
       share.group_->fail(std::current_exception(), job);
     }
   }
+}
+
+bool fork::holds_back_runners(job_core& job) noexcept {
+  for (block* at = job.innermost; at != nullptr; at = at->state().outer) {
+    if (at->state().kind != block_kind::fork) continue;
+    if (static_cast<fork*>(at)->spilled_) return false;
+    block* const around = static_cast<fork*>(at)->group_->state().outer;
+    if (around != nullptr && around->state().kind == block_kind::race) return true;
+  }
+  return false;
 }
 
 bool fork::steal_from(job_core& job, thread_state& self) noexcept {

@@ -70,13 +70,20 @@ void join_wait::start() {
   if (!target_.listen(*this)) job_ended();
 }
 
-void join_wait::check_result(bool take) const {
+void result_wait_base::start() {
+  waiting_ = running_job();
+  join_wait::start();
+}
+
+void result_wait_base::job_ended() noexcept {
+  if (target_cancelled() && !cancel_requested()) let_cancellation_spread(*waiting_);
+  join_wait::job_ended();
+}
+
+void result_wait_base::check_result(bool take) const {
   job_core& ended = target();
   const run_state how = ended.state.load(std::memory_order_acquire);
-  if (how == run_state::cancelled) {
-    let_cancellation_spread(*running_job());
-    throw cancelled_error();
-  }
+  if (how == run_state::cancelled) throw cancelled_error();
 
   biased_mutex::guard held(ended.lock, local_thread());
   if (how == run_state::failed) {

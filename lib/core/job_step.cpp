@@ -40,6 +40,17 @@ void prefetch_for_writing(const void* start, std::size_t size) noexcept {
   }
 }
 
+/// Cancels, and gives, the scope whose body an unwinding of `job` is about to end, if there is one. What began the
+/// unwinding need not have reached that scope, whose children may be using the body's locals.
+nursery* doom_scope(job_core& job) noexcept {
+  block* at = job.innermost;
+  while (at != nullptr && at->state().catcher == nullptr && at->state().kind != block_kind::fork)
+    at = at->state().outer;
+  if (at == nullptr || at->state().kind != block_kind::scope) return nullptr;
+  at->cancel();
+  return static_cast<nursery*>(at);
+}
+
 }  // namespace
 
 inline void job_core::activate(thread_state& self) noexcept {
@@ -103,6 +114,7 @@ bool job_core::take_rare_step() noexcept {
   switch (next_step) {
     case step::breathe:
       next_step = step::proceed;
+      if (fork::holds_back_runners(*this)) fork::spill(*this);
       if (thread->spare != nullptr) thread->spare->show(nullptr, *thread);
       requeue();
       return false;
@@ -239,8 +251,9 @@ bool job_core::drain() noexcept {
 
 bool job_core::unwind() noexcept {
   while (innermost != nullptr) {
+    nursery* const doomed = doom_scope(*this);
     biased_mutex::guard held(lock, *thread);
-    nursery* busy = scope_to_outwait(*this);
+    nursery* busy = doomed != nullptr && !doomed->children.empty() ? doomed : scope_to_outwait(*this);
     if (busy == nullptr) break;
     if (!forked) {
       busy->host_waits = true;

@@ -35,7 +35,10 @@ class in_place final : public dispatcher {
 class holder final : public job_core {
  public:
   /// The root of `runtime`.
-  explicit holder(environment& runtime) : holder({}, detail::ambient{.runtime = &runtime}) {}
+  explicit holder(environment& runtime) : holder({}, detail::ambient{.runtime = &runtime}) {
+    // Shutdown listens for the root's end, and must not fail for want of memory.
+    need_extras();
+  }
 
   /// An owned scope under `root`, for jobs that take `shared` over `base`.
   static holder* open(holder& root, context shared, const detail::ambient& base) {

@@ -5,8 +5,8 @@ target_link_libraries(heddle_test_story PUBLIC heddle::heddle doctest::doctest P
 target_include_directories(heddle_test_story PUBLIC .)
 heddle_set_warnings(heddle_test_story)
 
-heddle_add_test(core callback_test.cpp cancellation_test.cpp context_test.cpp owned_scope_test.cpp race_test.cpp
-                scope_test.cpp task_test.cpp timer_wheel_test.cpp when_test.cpp)
+heddle_add_test(core callback_test.cpp cancellation_test.cpp context_test.cpp corner_test.cpp owned_scope_test.cpp
+                race_test.cpp scope_test.cpp task_test.cpp timer_wheel_test.cpp when_test.cpp)
 target_link_libraries(test_core PRIVATE heddle_test_story)
 
 # A program of its own, so that no inline function comes from a file compiled with NDEBUG.

@@ -23,6 +23,8 @@ class fork : public nursery {
 
   /// Hands every child that `job` has not started to helpers, since it is about to wait.
   static void spill(job_core& job) noexcept;
+  /// Whether `job` has yet to start runners of a race, which must not wait for the end of the one that it is in.
+  static bool holds_back_runners(job_core& job) noexcept;
   /// Hands half of the oldest such children of `job`, which runs on another thread, to a helper.
   static bool steal_from(job_core& job, thread_state& self) noexcept;
 
