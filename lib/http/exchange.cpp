@@ -6,6 +6,8 @@
 #include <charconv>
 #include <stdexcept>
 
+#include "raised_flag.hpp"
+
 namespace heddle::http::detail {
 namespace {
 
@@ -13,20 +15,6 @@ namespace {
 constexpr int abandoned = 499;
 
 response plain(int status) { return text(std::string(reason_phrase(status)), status); }
-
-class exclusive_use {
- public:
-  exclusive_use(bool& in_use, const char* complaint) : in_use_(in_use) {
-    if (in_use) throw std::logic_error(complaint);
-    in_use = true;
-  }
-  exclusive_use(const exclusive_use&) = delete;
-  exclusive_use& operator=(const exclusive_use&) = delete;
-  ~exclusive_use() { in_use_ = false; }
-
- private:
-  bool& in_use_;
-};
 
 std::optional<std::uint64_t> declared_length(const headers& fields) {
   const auto declared = fields.get("Content-Length");
@@ -42,6 +30,7 @@ std::optional<std::uint64_t> declared_length(const headers& fields) {
 }  // namespace
 
 void exchange::prepare(const request_head& head, std::string_view text) {
+  prepared_ = true;
   head_ = head;
   text_.assign(text.data(), std::max(head.fields.start, head.host.start + head.host.size));
   header_text::copy(headers_, head.fields.in(text));
@@ -148,7 +137,9 @@ task<> exchange::write(std::string_view bytes) {
 }
 
 task<> exchange::write_on_loop(std::string_view bytes) {
-  const exclusive_use use(writing_, "heddle: two tasks write one response at once: let one of them do the writing");
+  co_await cancellation_point();
+  if (writing_) throw std::logic_error("heddle: two tasks write one response at once: let one of them do the writing");
+  const raised_flag busy(writing_);
   if (answer_length_ && bytes.size() > *answer_length_ - sent_) {
     throw std::logic_error("heddle: a streamed body is longer than the Content-Length that its response gave");
   }
@@ -156,7 +147,9 @@ task<> exchange::write_on_loop(std::string_view bytes) {
 }
 
 task<std::string_view> exchange::read_on_loop() {
-  const exclusive_use use(reading_, "heddle: two tasks read one request at once: let one of them do the reading");
+  co_await cancellation_point();
+  if (reading_) throw std::logic_error("heddle: two tasks read one request at once: let one of them do the reading");
+  const raised_flag busy(reading_);
   co_return co_await receive();
 }
 
@@ -222,6 +215,7 @@ void exchange::reset() {
   // Assigning an empty string would keep the old one's memory.
   std::destroy_at(&answer_);
   std::construct_at(&answer_);
+  prepared_ = false;
   if (head_.query.size != 0) query_ = {};
   if (head_.chunked) request_trailers_ = {};
   if (!answer_trailers_.empty()) answer_trailers_ = {};

@@ -36,6 +36,8 @@ class exchange : public request, private body_writer {
   /// Drops what the request left behind.
   void reset();
 
+  /// Whether it holds a request.
+  [[nodiscard]] bool is_prepared() const { return prepared_; }
   [[nodiscard]] remainder remains() const { return remains_; }
 
   exchange(const exchange&) = delete;
@@ -126,6 +128,7 @@ class exchange : public request, private body_writer {
   std::optional<std::uint64_t> answer_length_;
   std::uint64_t sent_ = 0;
   remainder remains_ = remainder::cut;
+  bool prepared_ = false;
   bool admitted_ = true;
   bool client_lost_ = false;
   bool streaming_ = false;

@@ -22,9 +22,10 @@ char* put_number(char* at, std::uint64_t number, int base = 10) {
   return std::to_chars(at, at + number_size, number, base).ptr;
 }
 
+// All but its first byte.
 char* put_status_line(char* at, int status) {
-  if (status == 200) return put(at, "HTTP/1.1 200 OK\r\n");
-  at = put_number(put(at, "HTTP/1.1 "), static_cast<std::uint64_t>(status));
+  if (status == 200) return put(at, "TTP/1.1 200 OK\r\n");
+  at = put_number(put(at, "TTP/1.1 "), static_cast<std::uint64_t>(status));
   return put(put(put(at, " "), reason_phrase(status)), "\r\n");
 }
 
@@ -67,7 +68,7 @@ std::string format_date(std::time_t time) {
 
 void append_head(byte_buffer& out, int status, const headers& fields, const framing& frame) {
   char* const start = out.prepare(head_overhead + fields.lines().size()).data();
-  char* at = put_status_line(start, status);
+  char* at = put_status_line(frame.first_byte_sent ? start : put(start, "H"), status);
   if (header_text::is_constant(fields)) {
     at = put_date_line(put(at, fields.lines()));
   } else if (!put_fields(at, fields)) {

@@ -20,6 +20,7 @@ struct framing {
   bool chunked = false;
   bool close = false;
   bool http_1_1 = true;
+  bool first_byte_sent = false;  // the "H" went ahead, to learn whether the client was still there
 };
 
 /// The time in the form of a `Date` field.

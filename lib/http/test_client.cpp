@@ -34,7 +34,6 @@ class memory_exchange final : public detail::exchange {
   static constexpr std::size_t piece_size = 1024;
 
   task<std::string_view> receive() override {
-    co_await cancellation_point();
     const std::string_view piece = unread_.substr(0, piece_size);
     unread_.remove_prefix(piece.size());
     co_return piece;
@@ -42,7 +41,6 @@ class memory_exchange final : public detail::exchange {
 
   task<> send(std::string_view bytes) override {
     if (client_lost()) co_await meet_lost_client();
-    co_await cancellation_point();
     if (!streaming()) take_head();
     begin_streaming();
     count_sent(bytes.size());

@@ -22,7 +22,7 @@ struct server_limits {
   std::size_t max_requests = 0;
 
   /// The time for a head to arrive, from its first byte, or from the start of a new connection. Past it the answer is
-  /// 408. A TLS handshake has as long again.
+  /// 408. A TLS handshake must fit in it too.
   duration head_timeout = std::chrono::seconds(10);
   /// How long reading a body (408) or writing a response (the connection is cut) may go without progress.
   duration progress_timeout = std::chrono::seconds(30);

@@ -1,0 +1,5 @@
+heddle_add_program(heddle_server main.cpp routes.cpp)
+if(TARGET heddle_tls)
+  target_link_libraries(heddle_server PRIVATE heddle::tls)
+  target_compile_definitions(heddle_server PRIVATE HEDDLE_WITH_TLS)
+endif()

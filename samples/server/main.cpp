@@ -1,0 +1,107 @@
+// An HTTP server whose routes show what heddle does for a request. See routes.cpp.
+
+#include <heddle/heddle.hpp>
+#include <heddle/http/server.hpp>
+#include <heddle/io/signals.hpp>
+#ifdef HEDDLE_WITH_TLS
+#include <heddle/http/https.hpp>
+#endif
+
+#include <getopt.h>
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "routes.hpp"
+
+namespace {
+
+namespace http = heddle::http;
+
+constexpr const char* usage = R"(usage: heddle_server [--port N] [--loops N] [--cert FILE --key FILE]
+  --port N      listen on this port of 127.0.0.1; 0 picks a free one (default 8080)
+  --loops N     the number of event loops (default: one for each CPU)
+  --cert FILE   speak HTTPS with this PEM certificate chain...
+  --key FILE    ...and this PEM key
+)";
+
+struct settings {
+  std::uint16_t port = 8080;
+  std::uint16_t loops = 0;
+  std::string certificate;
+  std::string key;
+  bool help = false;
+};
+
+std::uint16_t number(const char* text) {
+  std::uint16_t value = 0;
+  const auto [end, error] = std::from_chars(text, text + std::strlen(text), value);
+  if (error != std::errc() || *end != '\0') throw std::invalid_argument(text + std::string(" is not from 0 to 65535"));
+  return value;
+}
+
+settings read_settings(int argc, char** argv) {
+  static constexpr auto known = std::to_array<option>({
+      {"port", required_argument, nullptr, 'p'},
+      {"loops", required_argument, nullptr, 'l'},
+      {"cert", required_argument, nullptr, 'c'},
+      {"key", required_argument, nullptr, 'k'},
+      {"help", no_argument, nullptr, 'h'},
+      {},
+  });
+  settings given;
+  for (int letter = 0; (letter = getopt_long(argc, argv, "h", known.data(), nullptr)) != -1;) {
+    if (letter == 'p') given.port = number(optarg);
+    if (letter == 'l') given.loops = number(optarg);
+    if (letter == 'c') given.certificate = optarg;
+    if (letter == 'k') given.key = optarg;
+    if (letter == 'h') given.help = true;
+    if (letter == '?') throw std::invalid_argument("see --help");
+  }
+  if (optind < argc) throw std::invalid_argument(argv[optind] + std::string(" is not an option: see --help"));
+  if (given.certificate.empty() != given.key.empty()) throw std::invalid_argument("give both --cert and --key");
+  return given;
+}
+
+http::tls_layer tls_for(const settings& given) {
+  if (given.certificate.empty()) return {};
+#ifdef HEDDLE_WITH_TLS
+  return http::https(given.certificate, given.key);
+#else
+  throw std::invalid_argument("this build has no TLS: install OpenSSL's headers and build again");
+#endif
+}
+
+heddle::task<> serve(const settings& given) {
+  heddle::io::signal_set stop{SIGTERM, SIGINT};
+  http::server server(make_routes(), {.port = given.port, .tls = tls_for(given)});
+  std::printf("listening on %s\n", server.url().c_str());
+  std::fflush(stdout);
+
+  const auto drain_when_told = [&]() -> heddle::task<> {
+    co_await stop.wait();
+    server.drain();
+  };
+  co_await heddle::when_all(server.serve(), drain_when_told);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const settings given = read_settings(argc, argv);
+    if (given.help) {
+      std::fputs(usage, stdout);
+    } else {
+      heddle::run({.loops = given.loops}, [&] { return serve(given); });
+    }
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "heddle_server: %s\n", error.what());
+    return 1;
+  }
+}
