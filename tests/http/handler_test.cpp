@@ -4,6 +4,7 @@
 #include <heddle/bridge/request_scope.hpp>
 #include <heddle/dispatchers/event_loop.hpp>
 #include <heddle/heddle.hpp>
+#include <heddle/http/events.hpp>
 #include <heddle/http/test_client.hpp>
 
 #include <string>
@@ -284,6 +285,30 @@ TEST_CASE_FIXTURE(app, "a stream that fails is a 500 before its first write, and
     CHECK_FALSE(got.complete);
   }
   CHECK(logged.size() == 4);
+}
+
+heddle::flow<http::event> announce(http::event first, strings& notes) {
+  co_yield std::move(first);
+  co_await sleep_noting_cleanup(notes);
+}
+
+TEST_CASE_FIXTURE(app, "events come from a flow, with heartbeats, until the client leaves") {
+  strings notes;
+  routes.get("/", [&](request& r) {
+    return http::events(announce({"a\r\nb\rdata: c\n", r.query().get<std::string>("name"), "7", 2s}, notes));
+  });
+  int pieces = 0;
+  const auto got = send({.target = "/?name=news", .on_piece = [&](std::string_view) { return ++pieces < 3; }});
+  CHECK(got.headers.get("Content-Type") == "text/event-stream");
+  CHECK(got.body == "event: news\nid: 7\nretry: 2000\ndata: a\ndata: b\ndata: data: c\ndata: \n\n:\n\n:\n\n");
+  CHECK(took == 30s);
+  CHECK(notes == strings{"cleaned up"});
+  CHECK(logged.empty());
+
+  CHECK(send({.target = "/?name=news"}).complete);
+  CHECK(took == 1h);
+  CHECK(send({.target = "/?name=a%0Adata:forged"}).body.empty());
+  CHECK(logged.size() == 1);
 }
 
 TEST_CASE_FIXTURE(app, "observers hear of every request, however it ends") {
