@@ -193,9 +193,9 @@ void session::flush_aside() {
 
 void session::begin_response() {
   const bool open_ended = answer_has_body() && !answer_length();
-  const bool body_in_the_way = body_.state() == progress::refused ||
-                               (body_.state() == progress::incomplete &&
-                                (owes_continue_ || body_abandoned_ || (!streaming() && announced() > max_discarded)));
+  const bool unwanted = answer().status == 413 || (!streaming() && announced() > max_discarded);
+  const bool may_never_end = owes_continue_ || body_abandoned_ || body_.state() == progress::refused;
+  const bool body_in_the_way = body_.state() != progress::complete && (unwanted || may_never_end);
   const http::headers& fields = answer().headers;
   const bool asked = !header_text::is_constant(fields) && list_contains(fields.get("Connection").value_or(""), "close");
 

@@ -22,3 +22,4 @@ set_tests_properties(bench_results PROPERTIES LABELS once)
 
 heddle_add_program(bench_heddle scheduler.cpp)
 heddle_add_program(bench_wide_adapters wide_adapters.cpp)
+heddle_add_program(bench_wide_router wide_router.cpp)

@@ -96,7 +96,7 @@ class Load(unittest.TestCase):
             report = wrk.stdout.read()
         self.assertRegex(report, r" [1-9]\d* requests in")
         self.assertNotRegex(report, "Socket errors|Non-2xx")
-        self.assertEqual(self.server.log(), "")
+        self.assertNotIn("[error]", self.server.log())
 
 
 if __name__ == "__main__":

@@ -40,9 +40,9 @@ class Server:
         self._draining = False
         self._log = tempfile.TemporaryFile("a+")
         self.process = subprocess.Popen([os.environ["HEDDLE_SERVER"], "--port", "0", *arguments],
-                                        stdout=subprocess.PIPE, stderr=self._log, text=True)
-        assert self.process.stdout is not None
-        self.url = self.process.stdout.readline().removeprefix("listening on ").strip()
+                                        stdout=self._log, stderr=self._log)
+        eventually(lambda: "\n" in self._output(), "the server prints a line")
+        self.url = self._output().splitlines()[0].removeprefix("listening on ")
         self.port = int(self.url.rpartition(":")[2])
 
     def __enter__(self) -> "Server":
@@ -54,7 +54,7 @@ class Server:
             assert self.process.wait(PATIENCE) == 0, self.log()
         finally:
             self.process.kill()
-            self.process.communicate()
+            self.process.wait()
             self._log.close()
 
     def drain(self) -> None:
@@ -62,9 +62,12 @@ class Server:
             self._draining = True
             self.process.send_signal(signal.SIGTERM)
 
-    def log(self) -> str:
+    def _output(self) -> str:
         self._log.seek(0)
         return self._log.read()
+
+    def log(self) -> str:
+        return self._output().partition("\n")[2]
 
     def connect(self, first_bytes: bytes = b"") -> socket.socket:
         connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
