@@ -92,3 +92,10 @@ if(HEDDLE_INSTALL)
   set_tests_properties(package_installed PROPERTIES LABELS per_compiler RESOURCE_LOCK build_tree)
   set_tests_properties(package_subproject PROPERTIES LABELS once PROCESSORS 2)
 endif()
+
+heddle_add_test(tutorial tutorial_test.cpp ${PROJECT_SOURCE_DIR}/samples/tutorial/quotes.cpp)
+target_include_directories(test_tutorial PRIVATE ${PROJECT_SOURCE_DIR}/samples/tutorial)
+target_link_libraries(test_tutorial PRIVATE heddle::testing)
+
+add_test(NAME reference COMMAND ${python} ${here}/reference.py --check)
+set_tests_properties(reference PROPERTIES LABELS once)
