@@ -26,6 +26,20 @@ class await_site {
   detail::job_core* job_;
 };
 
+namespace detail {
+
+/// Calls `rest` from `caller`, and says whether it has ended. Out of line, so that the usual path stays short.
+[[gnu::noinline]] inline bool call_rest(std::optional<task<>>& rest, frame& caller, result_slot<void>& done) {
+  job_core& running = *caller.job;
+  frame& callee = rest->release(running, &caller);
+  done.clear();
+  callee.result = &done;
+  running.enter(callee);
+  return running.top == &caller;
+}
+
+}  // namespace detail
+
 /// An awaitable that is usually over after one plain call, and so needs no frame.
 /// Awaiting it calls `begin(site)`, and then awaits the task that this gives, if it gives one.
 template <std::invocable<await_site> Begin>
@@ -37,17 +51,17 @@ class [[nodiscard("this does nothing until it is awaited: write co_await before 
 
  private:
   struct awaiter {
-    bool await_ready() {
-      detail::job_core& running = *caller.job;
-      std::optional<task<>> rest = begin(await_site(running));
-      if (!rest) [[likely]] {
-        done.set();
-        return true;
+    [[gnu::always_inline]] bool await_ready() {
+      // The task is either absent or handed to the job, which leaves a destructor nothing to do but take time.
+      union undestroyed {
+        ~undestroyed() {}  // NOLINT(modernize-use-equals-default)
+        std::optional<task<>> rest;
+      } given{begin(await_site(*caller.job))};
+      done.set();
+      if (given.rest) [[unlikely]] {
+        return detail::call_rest(given.rest, caller, done);
       }
-      detail::frame& callee = rest->release(running, &caller);
-      callee.result = &done;
-      running.enter(callee);
-      return running.top == &caller;
+      return true;
     }
 
     void await_suspend(std::coroutine_handle<> /*caller*/) noexcept {}

@@ -55,14 +55,11 @@ class emitter : private detail::outlet {
   /// `Held` is `T`, or a reference to a temporary that outlives the await.
   template <class Held>
   struct emission {
-    detail::delivery operator()(await_site site) {
-      if (!site.directly_in(from->home())) [[unlikely]] {
-        return from->relay_item(std::move(item));
+    [[gnu::always_inline]] detail::delivery operator()(await_site site) {
+      if (site.directly_in(from->home()) && site.may_proceed()) [[likely]] {
+        return from->out_.accept(std::move(item));
       }
-      if (!site.may_proceed()) [[unlikely]] {
-        return from->pause_first(std::move(item));
-      }
-      return from->out_.accept(std::move(item));
+      return from->detour(site, item);
     }
 
     emitter* from;
@@ -100,6 +97,10 @@ class emitter : private detail::outlet {
   friend class detail::flow_promise<T>;
 
   explicit emitter(detail::sink<T>& out) noexcept : out_(out) {}
+
+  [[gnu::noinline]] detail::delivery detour(await_site site, T& item) {
+    return site.directly_in(home()) ? pause_first(std::move(item)) : relay_item(std::move(item));
+  }
 
   task<> relay_item(T item) { co_await relay(detail::hand_over(out_, item)); }
 
