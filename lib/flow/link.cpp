@@ -3,6 +3,8 @@
 #include <heddle/failure.hpp>
 #include <heddle/scope.hpp>
 
+#include <memory>
+
 namespace heddle::detail {
 
 task<> run_beside(context where, task<> producer, std::function<void()> close, task<> consumer) {
@@ -23,10 +25,12 @@ task<> run_beside(context where, task<> producer, std::function<void()> close, t
     if (is_cancelled()) co_await std::move(ended);
     end.failure = ended.failure();
     end.completed = ended.completed();
-    close();
   };
+  // The job's callable holds this, so it closes however the job ends, even without a first step.
+  auto call = [](std::function<void()>* closing) { (*closing)(); };
+  using closer = std::unique_ptr<std::function<void()>, decltype(call)>;
   co_await with_scope([&](scope& jobs) -> task<> {
-    jobs.launch(std::move(where), std::ref(produce));
+    jobs.launch(std::move(where), [&produce, at_end = closer(&close)] { return produce(); });
     co_await consumer;
     if (end.failure) std::rethrow_exception(std::exchange(end.failure, nullptr));
     if (!end.completed) co_await end_as_cancelled();

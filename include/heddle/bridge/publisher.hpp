@@ -33,12 +33,13 @@ class publication {
   }
 
   task<> run(flow<T> items) {
-    auto signal = [this](T&& item) {
-      return shortcut([this, &item](await_site /*site*/) -> std::optional<task<>> {
-        if (!wanted_->try_take()) return next_when_wanted(item);
-        next(item);
-        return std::nullopt;
-      });
+    auto signal = [this](T&& item) -> task<> {
+      if (!wanted_->try_take()) co_await wanted_->take();
+      try {
+        to_->on_next(std::move(item));
+      } catch (...) {
+        wanted_->subscriber_threw();
+      }
     };
     std::exception_ptr failure;
     try {
@@ -54,19 +55,6 @@ class publication {
   }
 
  private:
-  void next(T& item) noexcept {
-    try {
-      to_->on_next(std::move(item));
-    } catch (...) {
-      wanted_->subscriber_threw();
-    }
-  }
-
-  task<> next_when_wanted(T& item) {
-    co_await wanted_->take();
-    next(item);
-  }
-
   std::shared_ptr<subscriber<T>> to_;
   std::shared_ptr<demand> wanted_;
 };

@@ -16,9 +16,7 @@ namespace detail {
 
 template <class T>
 task<> send_each(const std::vector<flow<T>>& parts, channel<T>& link) {
-  return with_scope([&parts, &link](scope& senders) {
-    for (const flow<T>& part : parts) senders.launch([&part, &link] { return send_all(part, link); });
-  });
+  co_await heddle::when_all(parts, [&link](const flow<T>& part) { return send_all(part, link); });
 }
 
 /// Neither side goes past an item until its pair is with the collector. So when either ends, no pair is lost by

@@ -13,7 +13,7 @@
 #include <heddle/sync/semaphore.hpp>
 
 #include <cstddef>
-#include <functional>
+#include <memory>
 #include <utility>
 
 namespace heddle {
@@ -39,18 +39,30 @@ flow<Out> derive_beside(flow<T> items, Produce produce) {
                      });
 }
 
+struct cancel_block {
+  void operator()(block* region) const noexcept { region->cancel(); }
+};
+
 /// Launches `work(item, previous job)` in `where` for each item, with no more than `limit` alive.
+/// A job that is cancelled on its own cancels all of this, since going on would leave a gap that nobody hears of.
 template <class T, class Work>
 task<> launch_each(const flow<T>& upstream, std::ptrdiff_t limit, context where, Work work) {
   semaphore slots(limit);
   job previous;
+  block whole;
+  using until_done = std::unique_ptr<block, cancel_block>;
   co_await with_scope([&](scope& workers) {
     return upstream.collect([&](T item) -> task<> {
       semaphore::permit slot = co_await slots.acquire();
-      previous = workers.launch(where, [&work, item = std::move(item), before = previous,
-                                        slot = std::move(slot)]() mutable { return work(item, before); });
+      previous = workers.launch(where,
+                                [&work, item = std::move(item), before = previous, slot = std::move(slot),
+                                 pending = until_done(&whole)]() mutable -> task<> {
+                                  co_await work(item, before);
+                                  static_cast<void>(pending.release());
+                                });
     });
   });
+  if (whole.was_cancelled_directly()) co_await end_as_cancelled();
 }
 
 template <class F, class T, class Out>
@@ -150,12 +162,14 @@ auto switch_map(F fn) {
           job latest;
           co_await with_scope([&](scope& inner) {
             return upstream.collect([&](T item) -> task<> {
+              if (latest.state() == job_state::cancelled) co_await end_as_cancelled();
               latest.cancel();
               co_await latest.join();
               latest = inner.launch_inline(
                   [&fn, &link, item = std::move(item)]() mutable { return detail::send_mapped(fn, item, link); });
             });
           });
+          if (latest.state() == job_state::cancelled) co_await end_as_cancelled();
         });
   };
 }

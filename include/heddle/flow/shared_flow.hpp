@@ -28,7 +28,7 @@ struct shared_flow_options {
 /// A hot stream: each item goes to every task that is collecting at the time, in the same order. With no collector an
 /// item is kept only for the replay. All members are callable from any thread.
 ///
-/// Items are copied under a lock, so their copy constructor must not use this object.
+/// Items are copied and destroyed under a lock, so those operations must not use this object.
 template <std::copy_constructible T>
 class shared_flow {
  public:
