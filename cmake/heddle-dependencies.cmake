@@ -7,9 +7,10 @@ if(NOT TARGET spdlog::spdlog)
 endif()
 
 # Declares OPTION, on by default if PACKAGE is found. Turning it on without the package is an error, never a skip.
+# A last argument is the lowest version that will do.
 macro(heddle_optional_package option description package debian_package)
   if(${option} OR NOT DEFINED ${option})
-    find_package(${package} QUIET)
+    find_package(${package} ${ARGN} QUIET)
   endif()
   option(${option} "${description}" ${${package}_FOUND})
   if(${option} AND NOT ${package}_FOUND)
@@ -19,7 +20,7 @@ macro(heddle_optional_package option description package debian_package)
 endmacro()
 
 heddle_optional_package(HEDDLE_WITH_TLS "Build heddle::tls" OpenSSL libssl-dev)
-heddle_optional_package(HEDDLE_WITH_HTTP_CLIENT "Build heddle::http_client" CURL libcurl4-openssl-dev)
+heddle_optional_package(HEDDLE_WITH_HTTP_CLIENT "Build heddle::http_client" CURL "libcurl4-openssl-dev, 7.87 or later" 7.87)
 heddle_optional_package(HEDDLE_WITH_INSPECTOR "Build heddle::inspector" nlohmann_json nlohmann-json3-dev)
 if(HEDDLE_BUILD_SAMPLES OR HEDDLE_BUILD_TESTS)
   heddle_optional_package(HEDDLE_WITH_INTEGRATIONS "Build the samples on third-party libraries" IntegrationLibraries
