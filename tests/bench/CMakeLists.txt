@@ -30,3 +30,4 @@ if(HEDDLE_WITH_INTEGRATIONS AND HEDDLE_WITH_HTTP_CLIENT AND CMAKE_SYSTEM_NAME ST
   target_link_libraries(bench_wide_clients PRIVATE heddle::http_client sample_redis CURL::libcurl)
   target_compile_definitions(bench_wide_clients PRIVATE WITH_SERVERS="${PROJECT_SOURCE_DIR}/samples/service/with_servers.py")
 endif()
+heddle_add_program(bench_wide_core wide_core.cpp)
