@@ -31,3 +31,7 @@ if(HEDDLE_WITH_INTEGRATIONS AND HEDDLE_WITH_HTTP_CLIENT AND CMAKE_SYSTEM_NAME ST
   target_compile_definitions(bench_wide_clients PRIVATE WITH_SERVERS="${PROJECT_SOURCE_DIR}/samples/service/with_servers.py")
 endif()
 heddle_add_program(bench_wide_core wide_core.cpp)
+if(HEDDLE_WITH_TLS)
+  heddle_add_program(bench_wide_io wide_io.cpp)
+  target_link_libraries(bench_wide_io PRIVATE heddle::tls)
+endif()
