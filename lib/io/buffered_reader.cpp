@@ -12,14 +12,16 @@ namespace heddle::io {
 namespace {
 
 constexpr std::size_t usual_capacity = std::size_t{16} * 1024;
-constexpr std::size_t largest_kept = 16 * usual_capacity;
+constexpr std::size_t largest_kept = 8 * usual_capacity;
 
 }  // namespace
 
 task<result<std::size_t>> buffered_reader::fill() {
   const std::size_t held = end_ - begin_;
-  if (capacity_ - end_ <= capacity_ / 4) {
-    if (held >= capacity_ / 2) {
+  // A source that fills whatever it is offered, such as a file, is cheaper to read in larger pieces.
+  const bool wants_more = filled_up_ && capacity_ < largest_kept;
+  if (wants_more || capacity_ - end_ <= capacity_ / 4) {
+    if (wants_more || held >= capacity_ / 2) {
       const std::size_t capacity = std::max(capacity_ * 2, usual_capacity);
       auto larger = std::make_unique_for_overwrite<char[]>(capacity);
       buffered().copy(larger.get(), held);
@@ -33,6 +35,7 @@ task<result<std::size_t>> buffered_reader::fill() {
   }
   const result<std::size_t> got = co_await source_->read_some({storage_.get() + end_, capacity_ - end_}).no_throw();
   end_ += got.value;
+  filled_up_ = end_ == capacity_;
   co_return got;
 }
 
@@ -76,6 +79,7 @@ task<result<std::string>> buffered_reader::take_exactly(std::size_t count) {
 task<result<std::optional<std::string>>> buffered_reader::take_until(std::string delimiter, std::size_t limit,
                                                                      bool as_line) {
   co_await cancellation_point();
+  if (delimiter.empty()) co_return {{}, std::make_error_code(std::errc::invalid_argument)};
   for (std::size_t searched = 0;;) {
     const std::string_view held = buffered();
     const std::size_t place = held.find(delimiter, searched);

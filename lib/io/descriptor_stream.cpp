@@ -2,6 +2,7 @@
 
 #include "descriptor_state.hpp"
 #include "system_calls.hpp"
+#include "transfer_linux.hpp"
 
 #include <algorithm>
 
@@ -13,7 +14,7 @@ namespace {
 
 ssize_t write_once(int fd, descriptor_kind kind, bytes data, bytes more) noexcept {
   if (kind == descriptor_kind::pipe) return write_without_signal(fd, data, more);
-  if (more.empty()) return ::send(fd, data.data(), data.size(), MSG_NOSIGNAL);
+  if (more.empty()) return send_bytes(fd, data);
   auto parts = gather(data, more);
   msghdr message{};
   message.msg_iov = parts.data();
@@ -26,8 +27,7 @@ ssize_t write_once(int fd, descriptor_kind kind, bytes data, bytes more) noexcep
 progress read_wait::attempt(int fd) noexcept {
   if (room_.empty()) return progress::done;
   const ssize_t count = uninterrupted([&] {
-    return state().kind == descriptor_kind::pipe ? ::read(fd, room_.data(), room_.size())
-                                                 : ::recv(fd, room_.data(), room_.size(), 0);
+    return state().kind == descriptor_kind::pipe ? ::read(fd, room_.data(), room_.size()) : receive_bytes(fd, room_);
   });
   if (count < 0) return failed();
   count_ = static_cast<std::size_t>(count);
@@ -35,20 +35,16 @@ progress read_wait::attempt(int fd) noexcept {
 }
 
 progress write_wait::attempt(int fd) noexcept {
-  if (finished()) return progress::done;
-  const ssize_t count = write_once(fd, state().kind, data_, more_);
-  if (count < 0) return failed();
-  count_ = static_cast<std::size_t>(count);
-  const std::size_t of_data = std::min(count_, data_.size());
-  data_.remove_prefix(of_data);
-  more_.remove_prefix(count_ - of_data);
+  while (!data_.empty() || !more_.empty()) {
+    const ssize_t count = write_once(fd, state().kind, data_, more_);
+    if (count < 0) return failed();
+    count_ = static_cast<std::size_t>(count);
+    const std::size_t of_data = std::min(count_, data_.size());
+    data_.remove_prefix(of_data);
+    more_.remove_prefix(count_ - of_data);
+    if (!whole_) break;
+  }
   return progress::done;
-}
-
-progress write_all_wait::attempt(int fd) noexcept {
-  progress made = write_wait::attempt(fd);
-  while (made != progress::blocked && !finished() && !error()) made = write_wait::attempt(fd);
-  return made;
 }
 
 }  // namespace detail

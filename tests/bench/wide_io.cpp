@@ -147,7 +147,7 @@ double parked_bytes(bool on_socket) {
   const auto watch = [](io::unix_socket socket) -> task<> { co_await socket.wait_readable(); };
   const auto sleep = []() -> task<> { co_await heddle::sleep_for(std::chrono::hours(1)); };
   ends<io::tcp_socket> pair = plain_pair();
-  return heddle::run([&] {
+  return heddle::run({.stall_warning = heddle::duration::max()}, [&] {
     return heddle::with_scope([&](scope& s) -> task<double> {
       co_await heddle::when_all(rally(pair.client, 1, true), rally(pair.server, 1, false));
       const double before = bench::resident_bytes();

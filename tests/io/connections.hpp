@@ -20,7 +20,9 @@ using namespace std::chrono_literals;
 
 using test_body = std::function<task<>()>;
 
-inline void on_loop(const test_body& body) { heddle::run({.loops = 2, .cpu_threads = 3}, body); }
+inline void on_loop(const test_body& body) {
+  heddle::run({.loops = 2, .cpu_threads = 3, .stall_warning = heddle::duration::max()}, body);
+}
 
 /// Time jumps whenever the loop is idle, so a timeout fires exactly when its block can get no further.
 inline void in_virtual_time(const test_body& body) {

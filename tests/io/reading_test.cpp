@@ -28,7 +28,7 @@ class dribble final : public io::byte_stream {
   std::size_t piece(std::size_t wanted) { return std::min(wanted, 1 + random_() % largest_); }
 
   task<io::result<std::size_t>> read_bytes(io::buffer room) override {
-    CHECK(!room.empty());
+    if (room.empty()) FAIL_CHECK("a read with no room would look like the end");
     if (given == text_.size()) co_return {0, ending_};
     const std::size_t count = text_.copy(room.data(), piece(room.size()), given);
     given += count;
@@ -109,6 +109,8 @@ TEST_CASE("an early end or a reset is an error that takes nothing from the reade
       CHECK(delimited.error == expected);
       const auto whole = co_await reader.read_to_end(3).no_throw();
       CHECK(whole.error == io::errc::too_long);
+      const auto undelimited = co_await reader.read_until("").no_throw();
+      CHECK(undelimited.error == std::errc::invalid_argument);
       CHECK(reader.buffered() == "part");
     }
   });

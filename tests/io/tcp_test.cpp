@@ -455,3 +455,41 @@ TEST_CASE("a task whose socket is always ready lets other jobs run") {
     CHECK(stop);
   });
 }
+
+TEST_CASE("operations can be given to timeouts and races as they are") {
+  in_virtual_time([]() -> task<> {
+    connection pair = co_await connect_pair();
+    std::array<char, 8> room;
+    const auto slept = co_await heddle::when_any(pair.server.read_some(room), heddle::sleep_for(1s));
+    CHECK(!std::get<0>(slept));
+    co_await heddle::with_timeout(1s, [&] { return pair.client.write_all("abc"); });
+    co_await heddle::when_all(pair.client.shutdown(), pair.server.wait_peer_closed());
+    const auto got = co_await heddle::with_timeout(1s, [&] { return pair.server.read_some(room).no_throw(); });
+    CHECK(got.value == 3);
+  });
+}
+
+TEST_CASE("sockets work on a limited view of the pool") {
+  on_loop([]() -> task<> {
+    connection pair = co_await connect_pair();
+    heddle::limited one_at_a_time(heddle::cpu, 1);
+    co_await within(one_at_a_time, [&] {
+      return together([&] { return rally(pair.client, 50, true); }, [&] { return rally(pair.server, 50, false); });
+    });
+  });
+}
+
+TEST_CASE("more sockets than one batch of events holds can become ready at once") {
+  on_loop([]() -> task<> {
+    std::vector<connection> pairs(300);
+    for (connection& pair : pairs) pair = co_await connect_pair();
+    std::size_t heard = 0;
+    co_await heddle::with_scope([&](scope& s) {
+      for (connection& pair : pairs) {
+        s.launch_inline([&]() -> task<> { heard += (co_await read_text(pair.server)).size(); });
+      }
+      for (connection& pair : pairs) CHECK(pair.client.try_write("x"));
+    });
+    CHECK(heard == pairs.size());
+  });
+}

@@ -21,11 +21,12 @@ namespace {
 using addresses = io::result<std::vector<io::endpoint>>;
 
 heddle::context resolving_to(std::vector<io::endpoint> answer) {
-  return io::use_resolver([answer = std::move(answer)](const std::string&, std::uint16_t) { return addresses{answer}; });
+  return io::use_resolver(
+      [answer = std::move(answer)](const std::string&, std::uint16_t) { return addresses{answer}; });
 }
 
 auto handler_of(int number) {
-  struct sigaction found {};
+  struct sigaction found{};
   ::sigaction(number, nullptr, &found);
   return found.sa_handler;
 }
@@ -259,7 +260,9 @@ TEST_CASE("a signal's handler is installed only while a set names it") {
   const auto before = std::signal(SIGUSR1, SIG_IGN);
   {
     const io::signal_set outer{SIGUSR1};
-    { const io::signal_set inner{SIGUSR1}; }
+    {
+      const io::signal_set inner{SIGUSR1};
+    }
     CHECK((handler_of(SIGUSR1) != SIG_IGN));
   }
   CHECK((handler_of(SIGUSR1) == SIG_IGN));
@@ -304,7 +307,8 @@ TEST_CASE("several tasks can wait for one descriptor, and a hang-up or a bad num
       CHECK(found == io::readable);
     };
     co_await once_parked(wait, [](heddle::job& waiter) { waiter.cancel(); });
-    co_await together(wait, [&] { return once_parked(wait, [&](heddle::job&) { ::close(std::exchange(pipe.ends[1], -1)); }); });
+    co_await together(
+        wait, [&] { return once_parked(wait, [&](heddle::job&) { ::close(std::exchange(pipe.ends[1], -1)); }); });
     const auto bad = co_await io::wait_ready(-1, io::writable).no_throw();
     CHECK(bad.error == std::errc::bad_file_descriptor);
   });

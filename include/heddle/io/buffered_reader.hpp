@@ -62,6 +62,7 @@ class buffered_reader {
   std::size_t capacity_ = 0;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
+  bool filled_up_ = false;
 };
 
 }  // namespace heddle::io

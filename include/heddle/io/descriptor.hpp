@@ -45,7 +45,8 @@ class descriptor_wait : public suspension, private runnable {
 
   descriptor_wait(descriptor_state* state, std::uint8_t interest, style manner = style::calls) noexcept
       : state_(state), interest_(interest), style_(manner) {}
-  descriptor_wait(const descriptor_wait&) = default;
+  descriptor_wait(const descriptor_wait& other) noexcept
+      : suspension(other), runnable(other), state_(other.state_), interest_(other.interest_), style_(other.style_) {}
   ~descriptor_wait() {
     if (holds_state_) let_go();
   }

@@ -25,16 +25,15 @@ class read_wait : public descriptor_wait {
 
 class write_wait : public descriptor_wait {
  public:
-  write_wait(descriptor_state* sink, bytes data, bytes more = {}) noexcept
-      : descriptor_wait(sink, can_write), data_(data), more_(more) {}
+  write_wait(descriptor_state* sink, bytes data, bytes more, bool whole = false) noexcept
+      : descriptor_wait(sink, can_write), whole_(whole), data_(data), more_(more) {}
   [[nodiscard]] const char* what() const noexcept override { return "a write"; }
   io::result<std::size_t> result() const noexcept { return {count_, error()}; }
 
- protected:
-  progress attempt(int fd) noexcept override;
-  [[nodiscard]] bool finished() const noexcept { return data_.empty() && more_.empty(); }
-
  private:
+  progress attempt(int fd) noexcept final;
+
+  bool whole_;
   bytes data_;
   bytes more_;
   std::size_t count_ = 0;
@@ -42,11 +41,8 @@ class write_wait : public descriptor_wait {
 
 class write_all_wait : public write_wait {
  public:
-  using write_wait::write_wait;
+  write_all_wait(descriptor_state* sink, bytes data, bytes more) noexcept : write_wait(sink, data, more, true) {}
   io::result<> result() const noexcept { return {error()}; }
-
- private:
-  progress attempt(int fd) noexcept final;
 };
 
 }  // namespace detail

@@ -81,6 +81,8 @@ int tls_session::push(BIO* link, const char* data, std::size_t size, std::size_t
   auto& self = *static_cast<tls_session*>(BIO_get_data(link));
   try {
     if (self.outbox_.size() < outbox_limit) {
+      // A full record is likely to be followed by more.
+      if (size > SSL3_RT_MAX_PLAIN_LENGTH) self.outbox_.reserve(largest_write + SSL3_RT_MAX_PLAIN_LENGTH);
       self.outbox_.append(data, size);
       *count = size;
       return 1;

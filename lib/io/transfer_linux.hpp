@@ -1,0 +1,38 @@
+#pragma once
+
+// `recv` and `send` without the C library's support for `pthread_cancel`, which costs two atomic operations a call once
+// a process has a second thread. Sanitizers get the library's own, through which they see the buffers.
+
+#include <heddle/io/bytes.hpp>
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define HEDDLE_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define HEDDLE_SANITIZED
+#endif
+#endif
+
+namespace heddle::io::detail {
+
+inline ssize_t receive_bytes(int fd, buffer room) noexcept {
+#ifdef HEDDLE_SANITIZED
+  return ::recv(fd, room.data(), room.size(), 0);
+#else
+  return ::syscall(SYS_recvfrom, long{fd}, room.data(), room.size(), 0L, nullptr, nullptr);
+#endif
+}
+
+inline ssize_t send_bytes(int fd, bytes data) noexcept {
+#ifdef HEDDLE_SANITIZED
+  return ::send(fd, data.data(), data.size(), MSG_NOSIGNAL);
+#else
+  return ::syscall(SYS_sendto, long{fd}, data.data(), data.size(), long{MSG_NOSIGNAL}, nullptr, 0L);
+#endif
+}
+
+}  // namespace heddle::io::detail
