@@ -29,7 +29,7 @@ def nginx(first, second):
         paths = "".join(f"{kind}_temp_path {folder}/{kind};"
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         Path(folder, "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {folder}/pid; events {{}}\n"
+            f"daemon off; pid {folder}/pid; events {{}}\n"
             f"http {{ {paths} log_format servers $upstream_addr; access_log {folder}/servers servers;\n{site}}}")
         program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
         assert program, "nginx is not installed: ./dev test installs it"
