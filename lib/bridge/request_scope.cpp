@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t max_id_size = 200;
 // The most that a std::string holds without allocating.
-constexpr int generated_id_size = 15;
+constexpr std::size_t generated_id_size = 15;
 
 }  // namespace
 
@@ -16,11 +16,17 @@ constinit const context_key<request_info> request_key{
 
 request_info request_info::from_headers(std::string_view id, std::string_view traceparent,
                                         std::string_view tracestate) {
-  const auto caller = traceparent.empty() ? std::nullopt : trace_context::parse(traceparent, tracestate);
-  const bool fit = !id.empty() && id.size() <= max_id_size && detail::is_printable(id);
-  request_info info{fit ? std::string(id) : std::string(generated_id_size, '0'),
-                    caller ? caller->child() : trace_context::start()};
-  if (!fit) detail::put_hex(info.id.data(), info.trace.span_id, generated_id_size);
+  const auto place_in_trace = [&] {
+    const auto caller = trace_context::parse(traceparent, tracestate);
+    return caller ? caller->child() : trace_context::start();
+  };
+  request_info info{std::string(generated_id_size, '0'),
+                    traceparent.empty() ? trace_context::start() : place_in_trace()};
+  if (!id.empty() && id.size() <= max_id_size && detail::is_printable(id)) {
+    info.id = id;
+  } else {
+    std::memcpy(info.id.data(), detail::hex_digits(info.trace.span_id).data(), generated_id_size);
+  }
   return info;
 }
 

@@ -13,24 +13,39 @@ constexpr std::size_t traceparent_size = 55;
 constexpr std::size_t max_state_size = 512;
 
 // xoroshiro128++. Every request draws three ids, and the standard's engines are either slow or have too few states.
-std::uint64_t random_id() {
-  thread_local std::uint64_t low = 0;
-  thread_local std::uint64_t high = 0;
-  while ((low | high) == 0) {
-    std::random_device entropy;
-    for (std::uint64_t* half : {&low, &high}) *half = std::uint64_t{entropy()} << 32U | entropy();
+class id_source {
+ public:
+  static id_source& of_this_thread() {
+    thread_local id_source source;
+    while ((source.low_ | source.high_) == 0) [[unlikely]] {
+      source = seeded();
+    }
+    return source;
   }
-  const std::uint64_t drawn = std::rotl(low + high, 17) + low;
-  high ^= low;
-  low = std::rotl(low, 49) ^ high ^ (high << 21U);
-  high = std::rotl(high, 28);
-  return drawn == 0 ? 1 : drawn;
-}
 
-std::string hex(std::uint64_t number, int digits) {
-  std::string text(static_cast<std::size_t>(digits), '0');
-  detail::put_hex(text.data(), number, digits);
-  return text;
+  std::uint64_t next() {
+    const std::uint64_t drawn = std::rotl(low_ + high_, 17) + low_;
+    high_ ^= low_;
+    low_ = std::rotl(low_, 49) ^ high_ ^ (high_ << 21U);
+    high_ = std::rotl(high_, 28);
+    return drawn == 0 ? 1 : drawn;
+  }
+
+ private:
+  [[gnu::noinline]] static id_source seeded() {
+    std::random_device entropy;
+    id_source made;
+    for (std::uint64_t* half : {&made.low_, &made.high_}) *half = std::uint64_t{entropy()} << 32U | entropy();
+    return made;
+  }
+
+  std::uint64_t low_ = 0;
+  std::uint64_t high_ = 0;
+};
+
+std::string hex(std::uint64_t number, int count) {
+  const auto digits = detail::hex_digits(number);
+  return {digits.end() - count, digits.end()};
 }
 
 // The format allows lower case only.
@@ -42,7 +57,10 @@ bool parse_hex(std::string_view digits, Number& number) {
 
 }  // namespace
 
-trace_context trace_context::start() { return {.trace_id = {random_id(), random_id()}, .span_id = random_id()}; }
+trace_context trace_context::start() {
+  id_source& ids = id_source::of_this_thread();
+  return {.trace_id = {ids.next(), ids.next()}, .span_id = ids.next()};
+}
 
 std::optional<trace_context> trace_context::parse(std::string_view traceparent, std::string_view tracestate) {
   const std::string_view text = traceparent;
@@ -63,7 +81,9 @@ std::optional<trace_context> trace_context::parse(std::string_view traceparent, 
   return trace;
 }
 
-trace_context trace_context::child() const { return {trace_id, random_id(), span_id, flags, state}; }
+trace_context trace_context::child() const {
+  return {trace_id, id_source::of_this_thread().next(), span_id, flags, state};
+}
 
 std::string trace_context::traceparent() const {
   return "00-" + trace_id_text() + "-" + span_id_text() + "-" + hex(flags, 2);

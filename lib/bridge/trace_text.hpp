@@ -1,14 +1,25 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 namespace heddle::detail {
 
-/// Writes the lowest `digits` hexadecimal digits of `number`, in lower case.
-inline void put_hex(char* at, std::uint64_t number, int digits) {
-  for (int i = digits - 1; i >= 0; --i, number >>= 4U) at[i] = "0123456789abcdef"[number & 15U];
+/// `number` as sixteen hexadecimal digits in lower case.
+inline std::array<char, 16> hex_digits(std::uint64_t number) {
+  static constexpr auto pairs = [] {
+    std::array<std::array<char, 2>, 256> table{};
+    for (std::size_t byte = 0; byte < table.size(); ++byte) {
+      table[byte] = {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+    }
+    return table;
+  }();
+  std::array<char, 16> digits{};
+  for (std::size_t i = 0; i < 8; ++i) std::memcpy(&digits[2 * i], pairs[number >> (56 - 8 * i) & 255U].data(), 2);
+  return digits;
 }
 
 /// Whether text from a client is safe to copy into a log line or another header.

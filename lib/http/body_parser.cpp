@@ -10,9 +10,7 @@ namespace {
 constexpr std::uint32_t max_size_line = 4096;
 
 fault check_trailer(std::string_view name, std::string_view /*value*/) {
-  const bool frames = equal_ignoring_case(name, "content-length") || equal_ignoring_case(name, "transfer-encoding") ||
-                      equal_ignoring_case(name, "connection");
-  return frames ? fault::trailer : fault::none;
+  return frames_message(name) ? fault::trailer : fault::none;
 }
 
 }  // namespace

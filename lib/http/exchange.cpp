@@ -32,7 +32,8 @@ std::optional<std::uint64_t> declared_length(const headers& fields) {
 void exchange::prepare(const request_head& head, std::string_view text) {
   prepared_ = true;
   head_ = head;
-  text_.assign(text.data(), std::max(head.fields.start, head.host.start + head.host.size));
+  text_.clear();
+  text_.append(text.data(), std::max(head.fields.start, head.host.start + head.host.size));
   header_text::copy(headers_, head.fields.in(text));
   largest_head_ = std::max<std::size_t>(largest_head_, head.size);
   find_route();
@@ -40,10 +41,13 @@ void exchange::prepare(const request_head& head, std::string_view text) {
 
 void exchange::find_route() {
   const std::string_view raw = head_.path.in(text_);
-  path_ = canonical_path(raw, canonical_);
+  path_ = raw;
   match_.route.reset();
   match_.allowed = head_.method == options_method && raw == "*" ? routes_.methods : method_set();
-  routes_.trie.find(head_.method, path_, match_);
+  if (!routes_.trie.find_literal(head_.method, raw, match_)) {
+    path_ = canonical_path(raw, canonical_);
+    routes_.trie.find(head_.method, path_, match_);
+  }
   route_ = match_.route ? &routes_.routes[*match_.route] : nullptr;
 
   if (path_.data() == raw.data() || path_.find('%') == std::string_view::npos) return;
@@ -80,12 +84,13 @@ task<> exchange::handle(heddle::scope& own) {
   };
   scope_ = &own;
   info_ = current_request();
-  if (admitted_) {
-    if (head_.query.size != 0) query_ = parameters(head_.query.in(text_));
-    answer_ = co_await next(routes_.wrappers, route_ != nullptr ? route_->answer : without_route, *this)();
-  } else {
+  if (admitted_ && head_.query.size != 0) query_ = parameters(head_.query.in(text_));
+  const handler& chosen = route_ != nullptr ? route_->answer : without_route;
+  if (!admitted_) {
     answer_ = plain(503);
     answer_.headers.add("Retry-After", "1");
+  } else if (!routes_.wrappers.empty() || !chosen.answer_at_once(*this, answer_)) {
+    answer_ = co_await next(routes_.wrappers, chosen, *this)();
   }
   settle_answer();
   if (answer_.producer && answer_has_body()) co_await produce_body();

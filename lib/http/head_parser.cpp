@@ -49,8 +49,8 @@ progress head_parser::parse(std::string_view text, head_limits limits) {
 
 progress head_parser::parse_request_line(std::string_view text) {
   if (stage_ == stage::empty_lines) {
-    while (text.substr(at_).starts_with("\r\n")) at_ += 2;
-    if (at_ == text.size() || text.substr(at_) == "\r") return progress::incomplete;
+    while (at_ + 1 < text.size() && text[at_] == '\r' && text[at_ + 1] == '\n') at_ += 2;
+    if (at_ == text.size() || (at_ + 1 == text.size() && text[at_] == '\r')) return progress::incomplete;
     start_ = at_;
     stage_ = stage::method;
   }
@@ -124,21 +124,21 @@ progress head_parser::parse_fields(std::string_view text, std::uint32_t max_fiel
 }
 
 fault head_parser::note_field(std::string_view text, std::string_view name, std::string_view value) {
-  if (equal_ignoring_case(name, "host")) return note_host(text, value);
-  if (equal_ignoring_case(name, "content-length")) {
+  if (is_named(name, "host")) return note_host(text, value);
+  if (is_named(name, "content-length")) {
     return is_followed_by_tab(value, text) ? fault::content_length : note_content_length(value);
   }
-  if (equal_ignoring_case(name, "transfer-encoding")) {
+  if (is_named(name, "transfer-encoding")) {
     return is_followed_by_tab(value, text) ? fault::ambiguous_length : note_transfer_encoding(value);
   }
-  if (equal_ignoring_case(name, "connection")) {
+  if (is_named(name, "connection")) {
     asks_close_ |= list_contains(value, "close");
     asks_keep_alive_ |= list_contains(value, "keep-alive");
-  } else if (equal_ignoring_case(name, "expect")) {
+  } else if (is_named(name, "expect")) {
     // An HTTP/1.0 client could not understand an interim response, so its expectation is ignored.
     if (head_.http_1_1)
       (equal_ignoring_case(value, "100-continue") ? head_.expects_continue : has_other_expectation_) = true;
-  } else if (equal_ignoring_case(name, "x-request-id") || equal_ignoring_case(name, "traceparent")) {
+  } else if (is_named(name, "x-request-id") || is_named(name, "traceparent")) {
     head_.has_trace_fields = true;
   }
   return fault::none;

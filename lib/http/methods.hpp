@@ -19,7 +19,8 @@ using method_id = std::uint8_t;
 inline constexpr method_id unknown_method = method_names.size();
 
 constexpr method_id find_method(std::string_view name) {
-  method_id id = 0;
+  if (name == method_names.front()) return 0;  // known to the compiler, so it costs no call
+  method_id id = 1;
   while (id < unknown_method && method_names[id] != name) ++id;
   return id;
 }

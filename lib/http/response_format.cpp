@@ -46,7 +46,7 @@ bool put_fields(char*& at, const headers& fields) {
   for (std::string_view rest = fields.lines(); !rest.empty();) {
     const std::string_view line = take_until(rest, '\n');
     const std::string_view name = line.substr(0, line.find(':'));
-    has_date |= equal_ignoring_case(name, "date");
+    has_date |= is_named(name, "date");
     if (!frames_message(name)) at = put(put(at, line), "\n");
   }
   return has_date;

@@ -44,10 +44,7 @@ bool stays_inside(std::string_view canonical) {
 
 std::string_view canonical_path(std::string_view raw, std::string& storage) {
   if (raw.empty()) return "/";
-  if (!raw.starts_with('/') || std::none_of(raw.begin(), raw.end(), [](char c) { return c == '%' || c == '.'; })) {
-    return raw;
-  }
-  if (raw.find('%') == std::string_view::npos && raw.find("/.") == std::string_view::npos) return raw;
+  if (!raw.starts_with('/') || (raw.find('%') == raw.npos && raw.find("/.") == raw.npos)) return raw;
 
   storage.clear();
   while (!raw.empty()) {
@@ -60,10 +57,15 @@ std::string_view canonical_path(std::string_view raw, std::string& storage) {
   return storage;
 }
 
-// FNV-1a. Segments are short, and only the program's own routes are ever inserted.
-std::size_t route_trie::text_hash::operator()(std::string_view text) const noexcept {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+// It need not resist an attacker, since only the program's own routes are ever inserted.
+std::size_t route_trie::text_hash::operator()(std::string_view text) const {
+  std::uint64_t hash = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 32U;
+  }
+  for (const char c : text) hash = hash * 131 + static_cast<unsigned char>(c);
   return hash;
 }
 
@@ -96,11 +98,19 @@ std::vector<std::string> route_trie::add(method_id method, std::string_view patt
   if (names.size() > max_parameters) refuse_pattern(pattern, "has more than 16 parameters: use a wildcard");
   if (at->route_for(method)) refuse_pattern(pattern, "already has a handler for this method");
   at->routes.emplace_back(method, route);
+  if (std::string respelt; names.empty() && canonical_path(pattern, respelt).data() == pattern.data()) {
+    literal_paths_.emplace(pattern, at);
+  }
   return names;
 }
 
 void route_trie::find(method_id method, std::string_view canonical, match& found) const {
   if (canonical.starts_with('/')) root_.descend(method, canonical, 0, found);
+}
+
+bool route_trie::find_literal(method_id method, std::string_view raw, match& found) const {
+  const auto literal = literal_paths_.find(raw);
+  return literal != literal_paths_.end() && literal->second->accept(method, found);
 }
 
 std::optional<std::size_t> route_trie::node::route_for(method_id method) const {

@@ -47,10 +47,15 @@ class route_trie {
   /// At each segment a literal is preferred to a parameter, and that to a wildcard. HEAD falls back on GET.
   void find(method_id method, std::string_view canonical, match& found) const;
 
+  /// The usual case in one look-up: true if `raw` is, to the letter, a pattern without parameters that has a route for
+  /// the method. Such a path is its own canonical form.
+  bool find_literal(method_id method, std::string_view raw, match& found) const;
+
  private:
   struct text_hash {
     using is_transparent = void;
-    std::size_t operator()(std::string_view text) const noexcept;
+    // Not noexcept, so that the map keeps each key's hash instead of working it out again.
+    std::size_t operator()(std::string_view text) const;
   };
 
   struct node {
@@ -65,6 +70,7 @@ class route_trie {
   };
 
   node root_;
+  std::unordered_map<std::string, const node*, text_hash, std::equal_to<>> literal_paths_;
 };
 
 }  // namespace heddle::http::detail

@@ -3,6 +3,7 @@
 // The character classes and small productions of RFC 9110 that the parsers and `headers` share.
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -47,6 +48,12 @@ constexpr int hex_value(char c) {
 
 /// The position of the first character at or after `at` that is not of the class, or the size of `text`.
 constexpr std::size_t skip(char_class wanted, std::string_view text, std::size_t at = 0) {
+  for (; at + 4 <= text.size(); at += 4) {
+    if (!is(wanted, text[at])) return at;
+    if (!is(wanted, text[at + 1])) return at + 1;
+    if (!is(wanted, text[at + 2])) return at + 2;
+    if (!is(wanted, text[at + 3])) return at + 3;
+  }
   while (at < text.size() && is(wanted, text[at])) ++at;
   return at;
 }
@@ -58,9 +65,15 @@ inline std::size_t skip_value(std::string_view text, std::size_t at) {
     std::memcpy(&word, text.data() + at, sizeof word);
     const std::uint64_t below_space = (word - ones * ' ') & ~word;
     const std::uint64_t is_delete = ((word ^ ones * 0x7f) - ones) & ~word;
-    if (((below_space | is_delete) & ones * 0x80) != 0) break;
+    if (const std::uint64_t marks = (below_space | is_delete) & ones * 0x80; marks != 0) {
+      // A borrow can only mark a byte above a true mark, so the lowest is exact. It may be a tab, which is allowed.
+      if constexpr (std::endian::native == std::endian::little)
+        at += static_cast<unsigned>(std::countr_zero(marks)) / 8;
+      break;
+    }
   }
-  return skip(value_char, text, at);
+  while (at < text.size() && is(value_char, text[at])) ++at;
+  return at;
 }
 
 constexpr bool is_token(std::string_view text) { return !text.empty() && skip(token_char, text) == text.size(); }
@@ -73,10 +86,19 @@ constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return true;
 }
 
+/// As `equal_ignoring_case`, for a token and a constant of lower-case letters and hyphens. It compiles to a few
+/// compares.
+template <std::size_t Size>
+constexpr bool is_named(std::string_view token, const char (&name)[Size]) {  // NOLINT(*-avoid-c-arrays)
+  if (token.size() != Size - 1) return false;
+  int difference = 0;
+  for (std::size_t i = 0; i < Size - 1; ++i) difference |= (token[i] | 0x20) ^ name[i];
+  return difference == 0;
+}
+
 /// Whether a field of this name says where a message, or the connection, ends.
 constexpr bool frames_message(std::string_view name) {
-  return equal_ignoring_case(name, "content-length") || equal_ignoring_case(name, "transfer-encoding") ||
-         equal_ignoring_case(name, "connection");
+  return is_named(name, "content-length") || is_named(name, "transfer-encoding") || is_named(name, "connection");
 }
 
 constexpr std::string_view trim(std::string_view text) {

@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -15,7 +16,7 @@ namespace heddle::http {
 
 /// What a handler may give: a `response`, a string (sent as plain text) or nothing (a 204).
 template <class T>
-concept handler_result = std::same_as<T, response> || std::is_void_v<T> || std::constructible_from<std::string, T>;
+concept handler_result = std::same_as<T, response> || std::is_void_v<T> || std::convertible_to<T, std::string_view>;
 
 namespace detail {
 
@@ -42,59 +43,86 @@ template <class Fn>
 using handler_call =
     task_result<std::remove_cvref_t<decltype(call_handler(std::declval<Fn&>(), std::declval<request&>()))>>;
 
-inline response to_response(response made) { return made; }
-template <class Text>
-  requires std::constructible_from<std::string, Text>
-response to_response(Text&& body) {
-  return text(std::string(std::forward<Text>(body)));
-}
+struct erased_handler {
+  virtual ~erased_handler() = default;
+  virtual task<response> call(request& incoming) const = 0;
+  virtual bool call_plain(request& incoming, response& answer) const = 0;
+};
 
 template <class Fn>
-task<response> adapt_handler(const Fn& fn, request& incoming) {
-  constexpr bool is_task = handler_call<Fn>::value;
-  if constexpr (!std::is_void_v<typename handler_call<Fn>::value_type>) {
-    if constexpr (is_task) {
-      co_return to_response(co_await call_handler(fn, incoming));
+class handler_of final : public erased_handler {
+  using result = typename handler_call<Fn>::value_type;
+
+ public:
+  explicit handler_of(Fn fn) : fn_(std::move(fn)) {}
+
+  task<response> call(request& incoming) const override {
+    if constexpr (std::same_as<decltype(call_handler(fn_, incoming)), task<response>>) {
+      return call_handler(fn_, incoming);
     } else {
-      co_return to_response(call_handler(fn, incoming));
+      return adapt(incoming);
     }
-  } else {
-    if constexpr (is_task) {
-      co_await call_handler(fn, incoming);
-    } else {
-      call_handler(fn, incoming);
-    }
-    co_return response{.status = 204};
   }
-}
+
+  bool call_plain([[maybe_unused]] request& incoming, [[maybe_unused]] response& answer) const override {
+    if constexpr (handler_call<Fn>::value) {
+      return false;
+    } else if constexpr (std::is_void_v<result>) {
+      call_handler(fn_, incoming);
+      answer.status = 204;
+    } else if constexpr (std::same_as<result, response>) {
+      answer = call_handler(fn_, incoming);
+    } else if constexpr (std::same_as<result, std::string>) {
+      answer.body = call_handler(fn_, incoming);
+      header_text::refer(answer.headers, plain_text_type);
+    } else {
+      answer.body.append(call_handler(fn_, incoming));
+      header_text::refer(answer.headers, plain_text_type);
+    }
+    return true;
+  }
+
+ private:
+  task<response> adapt(request& incoming) const {
+    if constexpr (!handler_call<Fn>::value) {
+      response answer;
+      call_plain(incoming, answer);
+      co_return answer;
+    } else if constexpr (std::is_void_v<result>) {
+      co_await call_handler(fn_, incoming);
+      co_return response{.status = 204};
+    } else {
+      co_return text(std::string(co_await call_handler(fn_, incoming)));
+    }
+  }
+
+  Fn fn_;
+};
 
 }  // namespace detail
 
 /// A coroutine or plain function that takes a `request&`, or nothing, and gives a `handler_result`.
 /// One object serves all requests on all loops at once, so it is called as const: a `mutable` lambda is not one.
 template <class Fn>
-concept handler_function = std::copy_constructible<Fn> && handler_result<typename detail::handler_call<Fn>::value_type>;
+concept handler_function = std::move_constructible<Fn> && handler_result<typename detail::handler_call<Fn>::value_type>;
 
-/// Holds any `handler_function`.
+/// Holds any `handler_function`. Copies share it.
 class handler {
  public:
   /// Keeps `fn`, and so its captures, alive.
   template <class Fn>
     requires(!std::same_as<Fn, handler> && handler_function<Fn>)
   handler(Fn fn)  // NOLINT(*-explicit-*)
-      : call_([held = std::move(fn)](request& incoming) {
-          if constexpr (std::same_as<decltype(detail::call_handler(held, incoming)), task<response>>) {
-            return detail::call_handler(held, incoming);
-          } else {
-            return detail::adapt_handler(held, incoming);
-          }
-        }) {}
+      : held_(std::make_shared<const detail::handler_of<Fn>>(std::move(fn))) {}
 
   /// Runs it.
-  task<response> operator()(request& incoming) const { return call_(incoming); }
+  task<response> operator()(request& incoming) const { return held_->call(incoming); }
+
+  /// If it is a plain function, runs it with no coroutine, fills in `answer`, which must be new, and gives true.
+  bool answer_at_once(request& incoming, response& answer) const { return held_->call_plain(incoming, answer); }
 
  private:
-  std::function<task<response>(request&)> call_;
+  std::shared_ptr<const detail::erased_handler> held_;
 };
 
 class next;

@@ -90,13 +90,15 @@ namespace detail {
 struct header_text {
   static void copy(headers& to, std::string_view lines) {
     to.constant_ = {};
-    to.owned_.assign(lines);
+    to.owned_.clear();  // with append, half the cost of assign
+    to.owned_.append(lines);
   }
   static headers constant(std::string_view literal) {
     headers made;
-    made.constant_ = literal;
+    refer(made, literal);
     return made;
   }
+  static void refer(headers& empty, std::string_view literal) { empty.constant_ = literal; }
   static bool is_constant(const headers& fields) { return !fields.constant_.empty(); }
 };
 

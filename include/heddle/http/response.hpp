@@ -79,9 +79,13 @@ struct response {
   body_producer producer{};
 };
 
+namespace detail {
+inline constexpr std::string_view plain_text_type = "Content-Type: text/plain; charset=utf-8\r\n";
+}
+
 /// A `text/plain` response in UTF-8. A handler that returns a string gives the same.
 [[nodiscard]] inline response text(std::string body, int status = 200) {
-  return {status, detail::header_text::constant("Content-Type: text/plain; charset=utf-8\r\n"), std::move(body)};
+  return {status, detail::header_text::constant(detail::plain_text_type), std::move(body)};
 }
 
 /// A `text/html` response in UTF-8. `body` is sent as it is: escape what came from a user.
