@@ -36,15 +36,16 @@ void exchange::prepare(const request_head& head, std::string_view text) {
   text_.append(text.data(), std::max(head.fields.start, head.host.start + head.host.size));
   header_text::copy(headers_, head.fields.in(text));
   largest_head_ = std::max<std::size_t>(largest_head_, head.size);
-  find_route();
+  find_route(head.path.in(text));
 }
 
-void exchange::find_route() {
+// The look-up reads the original, because reading a copy that has only just been written stalls the processor.
+void exchange::find_route(std::string_view original_path) {
   const std::string_view raw = head_.path.in(text_);
   path_ = raw;
   match_.route.reset();
   match_.allowed = head_.method == options_method && raw == "*" ? routes_.methods : method_set();
-  if (!routes_.trie.find_literal(head_.method, raw, match_)) {
+  if (!routes_.trie.find_literal(head_.method, original_path, match_)) {
     path_ = canonical_path(raw, canonical_);
     routes_.trie.find(head_.method, path_, match_);
   }

@@ -91,7 +91,7 @@ class exchange : public request, private body_writer {
   task<std::string_view> read_on_loop();
   task<> write_on_loop(std::string_view bytes);
 
-  void find_route();
+  void find_route(std::string_view original_path);
   [[nodiscard]] request_info identify() const;
   task<> handle(heddle::scope& own);
   void settle_answer();
