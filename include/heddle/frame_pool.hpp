@@ -9,7 +9,8 @@
 namespace heddle {
 
 /// Gives `size` bytes, aligned to 16, from the pool that holds coroutine frames. Throws `std::bad_alloc`.
-/// Large sizes, and all sizes under a sanitizer, come from `operator new`.
+/// Large sizes come from `operator new`. So do all sizes under a sanitizer, or with `HEDDLE_FRAME_POOL=off` in the
+/// environment, which is for Valgrind and heap profilers.
 [[nodiscard]] void* pool_allocate(std::size_t size);
 
 /// Gives back what `pool_allocate(size)` gave. Callable from any thread.

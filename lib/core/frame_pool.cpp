@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
 namespace heddle {
@@ -155,6 +157,15 @@ struct flush_at_exit {
   }
 };
 
+/// Tools that watch memory see only what comes from `operator new`.
+bool bypassed() noexcept {
+  static const bool off = [] {
+    const char* setting = std::getenv("HEDDLE_FRAME_POOL");
+    return detail::under_sanitizer() || (setting != nullptr && std::string_view(setting) == "off");
+  }();
+  return off;
+}
+
 /// Says whether this thread may keep blocks.
 bool open_list(std::size_t size_class) noexcept {
   free_list& list = free_lists[size_class];
@@ -166,7 +177,7 @@ bool open_list(std::size_t size_class) noexcept {
 }
 
 [[gnu::noinline]] void* allocate_slowly(std::size_t size) {
-  if (size > largest || detail::under_sanitizer()) return ::operator new(size);
+  if (size > largest || bypassed()) return ::operator new(size);
   const std::size_t size_class = class_of(size);
   std::uint32_t count = open_list(size_class) ? batch_of(size_class) : 1;
   free_block* taken = shared_chunks::instance().take(size_class, count);
@@ -176,7 +187,7 @@ bool open_list(std::size_t size_class) noexcept {
 }
 
 [[gnu::noinline]] void free_slowly(void* memory, std::size_t size) noexcept {
-  if (size > largest || detail::under_sanitizer()) return ::operator delete(memory);
+  if (size > largest || bypassed()) return ::operator delete(memory);
   const std::size_t size_class = class_of(size);
   const bool keeps = open_list(size_class);
   free_list& list = free_lists[size_class];
