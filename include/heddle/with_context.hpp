@@ -41,12 +41,12 @@ task<call_result_t<F>> with_context(context changes, F fn) {
   using result = call_result_t<F>;
   detail::context_block region(changes);
   if (!region.hops()) co_return co_await heddle::invoke_task(fn);
-  if (region.is_cancelled()) co_await end_as_cancelled();
-
-  co_await detail::take_step<detail::step::arrive>{};
+  const bool sets_out = !region.is_cancelled();
+  if (sets_out) co_await detail::take_step<detail::step::arrive>{};
   if (region.is_cancelled()) {
+    // Unwinding may have to wait for a scope's children, and then goes on wherever the context says.
     region.leave();
-    co_await detail::take_step<detail::step::leave>{};
+    if (sets_out) co_await detail::take_step<detail::step::leave>{};
     co_await end_as_cancelled();
   }
   outcome<result> ended = co_await region.run(fn);

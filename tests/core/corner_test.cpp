@@ -121,3 +121,15 @@ TEST_CASE("a job that awaits its sibling's result is unwound, not thrown at, whe
   }
   CHECK(caught == 0);
 }
+
+TEST_CASE("a cancelled body that was about to hop waits for its children, and unwinds, on its own thread") {
+  std::string unwound_on;
+  auto body = [&](scope& s) -> task<> {
+    const std::shared_ptr<void> local(nullptr, [&](void*) { unwound_on = heddle::thread_name(); });
+    s.launch(nothing);
+    heddle::current_job().cancel();
+    co_await heddle::with_context(heddle::blocking, nothing);
+  };
+  CHECK_THROWS_AS(heddle::run([&] { return heddle::with_scope(body); }), heddle::cancelled_error);
+  CHECK(unwound_on == heddle::thread_name());
+}
