@@ -96,8 +96,9 @@ class runtime::parts {
         held.unlock();
         loop_stopper::run_until_done(*lent, from_.root_);
         held.lock();
+      } else {
+        from_.spare_guests_.push_back(lent);
       }
-      from_.spare_guests_.push_back(lent);
       if (--from_.leases_ == 0) from_.all_returned_.notify_all();
     }
 
@@ -111,7 +112,8 @@ class runtime::parts {
     const std::lock_guard only_one(shutdown_mutex_);
     std::unique_lock held(mutex_);
     stopping_ = true;
-    const std::vector<event_loop*> spare = spare_guests_;
+    // Taken, as a copy could fail for want of memory. Nothing is lent from now on.
+    std::vector<event_loop*> spare = std::exchange(spare_guests_, {});
     held.unlock();
 
     root_.cancel();
@@ -119,7 +121,7 @@ class runtime::parts {
       std::optional<slow_shutdown_warning> warning;
       if (!root_.done()) {
         warning.emplace(calling, root_, shutdown_warning_);
-        run_until_root_ends(spare);
+        run_until_root_ends(std::move(spare));
       }
       held.lock();
       all_returned_.wait(held, [&] { return leases_ == 0; });
@@ -199,7 +201,19 @@ void runtime::run_main(std::function<task<>()> main) {
   }
   const parts::lease host(*parts_);
   owned_scope scope(*this, *host.lent);
-  loop_stopper::run_until_done(*host.lent, scope.launch(std::move(main)), &parts_->stalls);
+  task<> body = main();  // Made here, so that a failure to make it reaches the caller.
+  const job launched = scope.launch([&] { return std::move(body); });
+  try {
+    loop_stopper::run_until_done(*host.lent, launched, &parts_->stalls);
+  } catch (const std::bad_alloc&) {
+    // There was no memory to listen for the job's end, so it has not started. One turn ends it.
+    launched.cancel();
+    while (!launched.done()) {
+      host.lent->stop();
+      host.lent->run();
+    }
+    throw;
+  }
 }
 
 void runtime::throw_unfinished(const std::exception_ptr& failure) {

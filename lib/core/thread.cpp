@@ -1,8 +1,13 @@
 #include "thread.hpp"
 
+#include <heddle/failure.hpp>
+
 #include "platform.hpp"
 
+#include <array>
+#include <cstddef>
 #include <mutex>
+#include <new>
 #include <utility>
 
 namespace heddle::detail {
@@ -13,6 +18,19 @@ namespace {
 
 constinit std::mutex records_mutex;
 constinit thread_state* unused_records = nullptr;
+
+// No lock can be taken without a record, nor can the caller be told. So the first ones need no allocation.
+constexpr std::size_t reserved_records = 256;
+alignas(thread_state) constinit std::array<std::byte, reserved_records * sizeof(thread_state)> reserve{};
+constinit std::atomic<std::size_t> records_made = 0;
+
+thread_state* make_record() noexcept {
+  const std::size_t index = records_made++;
+  if (index < reserved_records) return new (&reserve[index * sizeof(thread_state)]) thread_state;
+  auto* made = new (std::nothrow) thread_state;
+  if (made == nullptr) stop_program("heddle: there is no memory for another thread's record: use fewer threads");
+  return made;
+}
 
 /// Recycles the thread's record when it exits. The next owner inherits its biases, which the mutex makes safe.
 struct record_lease {
@@ -35,7 +53,7 @@ thread_state& claim_thread_record() noexcept {
     if (unused_records != nullptr) unused_records = unused_records->next_unused;
   }
   if (thread_record == nullptr) {
-    thread_record = new thread_state;  // NOLINT(bugprone-unhandled-exception-at-new): no lock can be taken without it.
+    thread_record = make_record();
     if (can_fence_all_threads()) thread_record->key = reinterpret_cast<std::uintptr_t>(thread_record);
   }
   // A record claimed after this has been destroyed, by a later destructor of the exiting thread, is not recycled.
