@@ -12,7 +12,7 @@ namespace heddle {
 ///
 /// A thread that takes it many times in a row earns a bias, and from then on only notes in its own record that it is
 /// inside. Another thread takes the bias away and waits for that note to clear. The fence that this handshake needs is
-/// paid by the rare side, for both.
+/// paid by the rare side, for both. Checked by tests/models/biased_mutex.pml.
 class biased_mutex {
  public:
   static constexpr struct outer_t {

@@ -210,6 +210,7 @@ void job_core::settle(settlement how, bool run_here) noexcept {
   if (woken) run_here ? run() : post(self);
 }
 
+// Checked, with `settle` and the canceller, by tests/models/settlement.pml.
 inline bool job_core::await_settlement() noexcept {
   settlement how = settled.load(std::memory_order_acquire);
   while (how == settlement::pending) {
