@@ -19,14 +19,14 @@ scheduler::scheduler(const options& given, injection* plan)
 // Another thread may still be inside `post`.
 scheduler::~scheduler() { const std::lock_guard held(mutex_); }
 
-void scheduler::post(runnable& step, std::uint64_t* last_launch) noexcept {
+void scheduler::post(runnable& step, std::uint64_t* last_in_order) noexcept {
   if (!pumps()) {
     if (runs_here()) count_step();
     return loop_.post(step);
   }
   const std::lock_guard held(mutex_);
-  if (last_launch != nullptr && step.is_launch()) {
-    *last_launch = ready_.push(step, *last_launch);
+  if (last_in_order != nullptr && (step.is_launch() || running_ == &firing_)) {
+    *last_in_order = ready_.push(step, *last_in_order);
   } else if (&step == running_) {
     ready_.push_again(step);
   } else {

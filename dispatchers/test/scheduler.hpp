@@ -34,8 +34,8 @@ class scheduler final : private loop_clock, private job_listener {
 
   [[nodiscard]] bool runs_here() const noexcept { return event_loop::current() == &loop_; }
 
-  /// `last_launch` is the dispatcher's own, or null if its jobs may start in any order.
-  void post(runnable& step, std::uint64_t* last_launch) noexcept;
+  /// A single thread promises the order of launches, and of timers. For that it passes a `last_in_order` of its own.
+  void post(runnable& step, std::uint64_t* last_in_order) noexcept;
   void start_timer(timer& alarm);
   void at_suspension_point() noexcept;
   void wait_for_idle(idle_wait& waiter) noexcept { idle_waiters_.push_back(waiter); }

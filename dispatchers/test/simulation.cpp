@@ -78,7 +78,15 @@ test_environment::test_environment(simulation& handle, options& settings, std::u
   if (plan) plan->aim(jobs_, root());
 }
 
+std::vector<const dispatcher*> test_environment::dispatchers() const {
+  std::vector<const dispatcher*> all;
+  const std::lock_guard held(dispatchers_mutex_);
+  for (const dispatcher& one : dispatchers_) all.push_back(&one);
+  return all;
+}
+
 dispatcher& test_environment::add_dispatcher(std::string name, role kind) {
+  const std::lock_guard held(dispatchers_mutex_);
   return dispatchers_.emplace_back(steps, std::move(name), kind);
 }
 

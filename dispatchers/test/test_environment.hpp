@@ -7,9 +7,11 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace heddle::testing {
 
@@ -22,7 +24,7 @@ class test_dispatcher final : public dispatcher {
                                       .budget = shared.pumps() ? std::int16_t{0} : dispatcher_traits{}.budget}),
         steps(shared) {}
 
-  void post(runnable& step) noexcept override { steps.post(step, traits().single_thread ? &last_launch_ : nullptr); }
+  void post(runnable& step) noexcept override { steps.post(step, traits().single_thread ? &last_in_order_ : nullptr); }
   [[nodiscard]] time_point now() const noexcept override { return steps.now(); }
   void start_timer(timer& alarm) override { steps.start_timer(alarm); }
   bool stop_timer(timer& alarm) noexcept override { return timer_wheel::remove(alarm); }
@@ -32,7 +34,7 @@ class test_dispatcher final : public dispatcher {
   scheduler& steps;
 
  private:
-  std::uint64_t last_launch_ = 0;
+  std::uint64_t last_in_order_ = 0;
 };
 
 /// All that a simulation owns. It is apart from the simulation so that it can be left behind with jobs that nothing can
@@ -43,6 +45,7 @@ class test_environment final : public environment {
   ~test_environment() override = default;
 
   dispatcher& dispatcher_for(role kind) override { return *roles_[static_cast<std::size_t>(kind) - 1]; }
+  [[nodiscard]] std::vector<const dispatcher*> dispatchers() const override;
   dispatcher& add_dispatcher(std::string name, role kind);
 
   /// The parent of the test's own jobs.
@@ -67,6 +70,7 @@ class test_environment final : public environment {
                    const std::shared_ptr<failure_log>& log);
 
   std::shared_ptr<failure_log> unhandled_;
+  mutable std::mutex dispatchers_mutex_;
   std::deque<test_dispatcher> dispatchers_;
   std::array<dispatcher*, 3> roles_;
   owned_scope jobs_;

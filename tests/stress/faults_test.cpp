@@ -59,9 +59,8 @@ task<int> tour() {
     co_await s.start([&](heddle::continuation<> ready) { ready.resume(); });
     co_await results.receive();
   });
-  co_await heddle::with_context(heddle::cpu, [&] {
-    return heddle::with_timeout(1h, [&] { return heddle::when_all(add, add, add); });
-  });
+  co_await heddle::with_context(
+      heddle::cpu, [&] { return heddle::with_timeout(1h, [&] { return heddle::when_all(add, add, add); }); });
   co_await heddle::when_any(heddle::sleep_for(1h), add);
   co_return sum + co_await heddle::abandonable([] { return 1; });
 }

@@ -1,3 +1,5 @@
+#include "conformance.hpp"
+
 #include <heddle/dispatchers/testing.hpp>
 #include <heddle/heddle.hpp>
 
@@ -214,4 +216,18 @@ TEST_CASE("misuse is refused with the way out") {
   CHECK_THROWS_WITH_AS(sim.run([&] { sim.advance(1s); }), Contains("inside a task"), std::logic_error);
   CHECK_THROWS_WITH_AS(heddle::run(testing::until_idle), Contains("testing::run"), std::logic_error);
   CHECK_THROWS_WITH_AS(static_cast<void>(testing::elapsed()), Contains("testing::run"), std::logic_error);
+}
+
+TEST_CASE("each simulated dispatcher does what every dispatcher must") {
+  const auto conforms = [](heddle::role kind, std::uint64_t seed) {
+    const auto host = [=](const conformance::scenario& play) {
+      testing::run({.seed = seed}, [&] { return play(heddle::resolve(kind)); });
+    };
+    conformance::check_hosted(host, {.real_time = false});
+  };
+  SUBCASE("loop") { conforms(heddle::loop, 0); }
+  SUBCASE("cpu") { conforms(heddle::cpu, 0); }
+  SUBCASE("blocking") { conforms(heddle::blocking, 0); }
+  SUBCASE("loop, with a seed") { conforms(heddle::loop, 5); }
+  SUBCASE("cpu, with a seed") { conforms(heddle::cpu, 5); }
 }

@@ -220,3 +220,65 @@ TEST_CASE("awaiting the result of the job that was cancelled is no failure") {
           return heddle::with_scope([](scope& s) -> task<std::string> { co_return co_await s.async(three_writers); });
         }) == 20);
 }
+
+TEST_CASE("exploration finds a lock-order deadlock, names both jobs, and frees the locks") {
+  heddle::mutex first;
+  heddle::mutex second;
+  auto lock_both = [](heddle::mutex* outer, heddle::mutex* inner) -> task<> {
+    const auto one = co_await outer->lock();
+    const auto two = co_await inner->lock();
+  };
+  auto test = [&] {
+    return heddle::with_scope([&](scope& s) {
+      s.launch(heddle::named("forward"), lock_both, &first, &second);
+      s.launch(heddle::named("backward"), lock_both, &second, &first);
+    });
+  };
+  testing::run(test);
+  const auto found = failure_of<testing::deadlock>([&] { testing::explore({.each = {.patience = 0s}}, test); });
+  CHECK(found.what() == Contains("forward: suspended, waits for a mutex"));
+  CHECK(found.what() == Contains("backward: suspended, waits for a mutex"));
+  CHECK(first.try_lock());
+  CHECK(second.try_lock());
+}
+
+TEST_CASE("injection finds an item that cancellation loses between two channels") {
+  auto test = [](testing::simulation& sim) {
+    heddle::channel<int> inbox(1);
+    heddle::channel<int> outbox(1);
+    testing::check(inbox.try_send(7));
+    sim.run([&]() -> task<> {
+      const std::optional<int> item = co_await inbox.receive();
+      co_await outbox.send(*item);
+    });
+    testing::check(inbox.size() + outbox.size() == 1, "the item is in one of the channels");
+  };
+  CHECK_THROWS_WITH_AS(testing::inject_cancellation(test), Contains("the item is in one"), testing::failure);
+}
+
+TEST_CASE("jobs on a limited view of a simulated pool are explored and cancelled") {
+  auto test = []() -> task<> {
+    heddle::limited database(heddle::blocking, 1);
+    co_await heddle::with_context(database, two_deposits);
+  };
+  CHECK_THROWS_WITH(testing::explore(test), Contains("no deposit is lost"));
+  CHECK(testing::inject_cancellation([]() -> task<> {
+          heddle::limited database(heddle::blocking, 1);
+          co_await heddle::with_context(database, three_writers);
+        }) == 3);
+}
+
+TEST_CASE("a seed replays the choices of select") {
+  auto choices = []() -> task<std::string> {
+    heddle::channel<int> left(heddle::unlimited);
+    heddle::channel<int> right(heddle::unlimited);
+    std::string taken;
+    while (taken.size() < 40) {
+      co_await heddle::when_all(left.send(0), right.send(0));
+      taken += "lr"[(co_await heddle::select(left.receive(), right.receive())).index()];
+    }
+    co_return taken;
+  };
+  CHECK(testing::run({.seed = 1}, choices) == testing::run({.seed = 1}, choices));
+  CHECK(testing::run({.seed = 1}, choices) != testing::run({.seed = 2}, choices));
+}
