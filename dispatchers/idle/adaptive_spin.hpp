@@ -1,5 +1,6 @@
 #pragma once
 
+#include <heddle/biased_mutex.hpp>
 #include <heddle/clock.hpp>
 
 #include <algorithm>
@@ -21,7 +22,7 @@ class adaptive_spin {
     for (time_point ends = never;;) {
       for (int look = 0; look < glances_between_searches; ++look) {
         if (glance()) return hit();
-        relax();
+        cpu_relax();
       }
       if (search()) return hit();
       if (ends == never) ends = time_point::clock::now() + longest_spin;
@@ -40,7 +41,7 @@ class adaptive_spin {
   /// post. So while steps come several at a time, it first lets a batch gather.
   void let_batch_gather() noexcept {
     if (!std::exchange(streaming_, false) || credit_ < cost_of_miss) return;
-    for (int look = 0; look < glances_between_searches; ++look) relax();
+    for (int look = 0; look < glances_between_searches; ++look) cpu_relax();
   }
 
   /// The thread slept for `span`, until another thread gave it work or something else woke it.
@@ -52,14 +53,6 @@ class adaptive_spin {
   static constexpr duration short_sleep = std::chrono::microseconds(150);
   static constexpr int cost_of_miss = 4;
   static constexpr int most_credit = 16;
-
-  static void relax() noexcept {
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("isb");
-#endif
-  }
 
   bool hit() noexcept {
     credit_ = std::min(credit_ + 1, most_credit);

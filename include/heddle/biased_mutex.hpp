@@ -7,6 +7,15 @@
 
 namespace heddle {
 
+/// Tells the processor that this is one round of a spinning wait.
+inline void cpu_relax() noexcept {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
 /// A one-word lock for a few instructions of bookkeeping, which costs no atomic operation while one thread has it to
 /// itself. It is not recursive, spins when contended, and must not be held across a `co_await`.
 ///

@@ -15,14 +15,17 @@ namespace {
 // it has taken this many locks in peace.
 constexpr unsigned locks_until_unfenced = 2048;
 
+/// Looks ever less often. Each look takes the cache line from the holder, who left alone gets much done in a row.
 class backoff {
  public:
   void wait() noexcept {
-    if (++tries_ > 200) std::this_thread::yield();
+    if (rounds_ > 128) return std::this_thread::yield();
+    for (unsigned round = 0; round < rounds_; ++round) cpu_relax();
+    rounds_ *= 2;
   }
 
  private:
-  unsigned tries_ = 0;
+  unsigned rounds_ = 8;
 };
 
 /// `mutex` no longer names `owner`. Returns once `owner` is outside it, and sure to see that.
