@@ -3,6 +3,7 @@
 #include <heddle/spare_work.hpp>
 
 #include "../idle/adaptive_spin.hpp"
+#include "../idle/doorbell.hpp"
 #include "../idle/lazy_poller.hpp"
 #include "../idle/time_awake.hpp"
 #include "../threads/start_thread.hpp"
@@ -29,6 +30,7 @@ constexpr duration poll_interval = std::chrono::microseconds(200);
 /// A busy worker aims to look beyond its own queue this often, but reads the clock only every so many steps.
 constexpr duration look_interval = std::chrono::microseconds(50);
 constexpr unsigned longest_stride = 32;
+constexpr duration longest_doze = std::chrono::microseconds(300);
 /// How long the pool makes do with the threads it has, once the system has refused one.
 constexpr duration retry_interval = std::chrono::milliseconds(100);
 
@@ -50,6 +52,7 @@ class cpu_pool::engine {
     visitors_.fetch_add(1, std::memory_order_relaxed);
     static_cast<void>(shared_.arrivals.push(step));
     notify();
+    if (dozing_ && parking_.idle() == size() - 1) doorbell::ring_soon(bell_);
     visitors_.fetch_sub(1, std::memory_order_release);
   }
 
@@ -217,6 +220,10 @@ class cpu_pool::engine {
     while ((step = self.ring.pop()) == nullptr) {
       if (find()) continue;
       if (parking_.searching() <= (size() + 1) / 2 && self.spin.wait(glance, find)) continue;
+      if (doze(self)) {
+        self.spin.waited(find());
+        continue;
+      }
       if (!park(self)) return nullptr;
     }
     self.looking = false;
@@ -259,6 +266,24 @@ class cpu_pool::engine {
   }
 
   // Sleeping and waking.
+
+  /// Where work comes thick and fast but no CPU is free to spin on, waking a worker for each step would cost more than
+  /// the steps. So one worker stays a searcher, which spares everyone that, and only looks now and then. It is rung
+  /// when no other is awake: by a loop, once that has run its own ready jobs. Says whether it dozed.
+  bool doze(worker& self) noexcept {
+    if (!self.spin.crowded() || io_.is_open() || dozing_.exchange(true)) return false;
+    const auto note = [&](void (time_awake::*change)(time_point)) {
+      const std::lock_guard held(mutex_);
+      (self.awake.*change)(steady::now());
+    };
+    if (shared_.empty()) {
+      note(&time_awake::fall_asleep);
+      bell_->doze(longest_doze);
+      note(&time_awake::wake_up);
+    }
+    dozing_ = false;
+    return true;
+  }
 
   /// Sleeps, in the poller if nobody else is in it, until there may be work. Gives false at shutdown.
   bool park(worker& self) noexcept {
@@ -371,6 +396,8 @@ class cpu_pool::engine {
   std::atomic<std::size_t> started_{0};
   std::atomic<bool> open_{false};  // It has a worker, and is not shutting down.
   std::atomic<bool> offers_wanted_{true};
+  std::atomic<bool> dozing_{false};
+  const std::shared_ptr<doorbell> bell_ = std::make_shared<doorbell>();
   lazy_poller io_{false};
 
   shared_queue shared_;

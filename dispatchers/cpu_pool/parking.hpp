@@ -55,6 +55,7 @@ class parking {
   [[nodiscard]] std::uint32_t searching() const noexcept {
     return static_cast<std::uint32_t>(counts_.load(std::memory_order_relaxed));
   }
+  [[nodiscard]] std::uint32_t idle() const noexcept { return static_cast<std::uint32_t>(counts_.load() / one_idle); }
 
  private:
   static constexpr std::uint64_t one_searching = 1;

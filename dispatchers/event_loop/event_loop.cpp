@@ -7,6 +7,7 @@
 #include <heddle/timer_wheel.hpp>
 
 #include "../idle/adaptive_spin.hpp"
+#include "../idle/doorbell.hpp"
 #include "../idle/lazy_poller.hpp"
 #include "../threads/start_thread.hpp"
 #include "loop_pulse.hpp"
@@ -170,6 +171,7 @@ class event_loop::engine {
 
   // The clock is read at doubling intervals, so that slow steps are noticed early and quick ones pay little for it.
   void run_ready() noexcept {
+    const detail::doorbell::batch posts;
     inbox_.take(ready);
     time_point ends = never;
     for (unsigned stride = 4; !ready.empty(); stride = std::min(stride * 2, 256U)) {
