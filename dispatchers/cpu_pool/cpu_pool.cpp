@@ -52,7 +52,7 @@ class cpu_pool::engine {
     visitors_.fetch_add(1, std::memory_order_relaxed);
     static_cast<void>(shared_.arrivals.push(step));
     notify();
-    if (dozing_ && parking_.idle() == size() - 1) doorbell::ring_soon(bell_);
+    if (dozing_ && others_idle()) doorbell::ring_soon(bell_);
     visitors_.fetch_sub(1, std::memory_order_release);
   }
 
@@ -121,7 +121,8 @@ class cpu_pool::engine {
     unsigned steps_left = 1;
     time_point looked_at;
     adaptive_spin spin;
-    std::atomic<std::uint64_t> steps{0};  // Any thread may read these two.
+    std::atomic<std::uint64_t> steps{0};  // Any thread may read these three.
+    std::atomic<std::uint64_t> caught_up{0};
     std::atomic<std::uint64_t> steals{0};
 
     // Under the pool's mutex.
@@ -215,7 +216,10 @@ class cpu_pool::engine {
     const auto find = [&] {
       return self.ring.size() != 0 || take_shared(self) || (poll() && self.ring.size() != 0) || steal(self, false);
     };
-    if (!shared_.has_backlog()) self.spin.let_batch_gather();
+    if (!shared_.has_backlog()) {
+      count(self.caught_up);
+      self.spin.let_batch_gather();
+    }
     runnable* step = nullptr;
     while ((step = self.ring.pop()) == nullptr) {
       if (find()) continue;
@@ -276,13 +280,26 @@ class cpu_pool::engine {
       const std::lock_guard held(mutex_);
       (self.awake.*change)(steady::now());
     };
-    if (shared_.empty()) {
+    if (shared_.empty() || !others_idle()) {
       note(&time_awake::fall_asleep);
-      bell_->doze(longest_doze);
+      // While others keep running out of work, another pair of hands would only take their CPU.
+      std::uint64_t seen = times_caught_up();
+      while (!bell_->doze(longest_doze)) {
+        const std::uint64_t before = std::exchange(seen, times_caught_up());
+        if (seen == before) break;
+      }
       note(&time_awake::wake_up);
     }
     dozing_ = false;
     return true;
+  }
+
+  [[nodiscard]] bool others_idle() const noexcept { return parking_.idle() == size() - 1; }
+
+  [[nodiscard]] std::uint64_t times_caught_up() const noexcept {
+    std::uint64_t sum = 0;
+    for (std::size_t i = 0; i != started_; ++i) sum += workers_[i]->caught_up.load(std::memory_order_relaxed);
+    return sum;
   }
 
   /// Sleeps, in the poller if nobody else is in it, until there may be work. Gives false at shutdown.

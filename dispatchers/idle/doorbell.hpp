@@ -36,9 +36,10 @@ class doorbell {
     if (open == nullptr || open->owed_ != bell) bell->ring();
   }
 
-  void doze(duration most) noexcept {
+  /// Says whether it was rung.
+  bool doze(duration most) noexcept {
     std::unique_lock held(mutex_);
-    changed_.wait_for(held, most, [this] { return std::exchange(rung_, false); });
+    return changed_.wait_for(held, most, [this] { return std::exchange(rung_, false); });
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <heddle/detail/fork.hpp>
 #include <heddle/errors.hpp>
+#include <heddle/prefetch.hpp>
 #include <heddle/suspension.hpp>
 
 #include "inspection.hpp"
@@ -26,18 +27,6 @@ nursery* scope_to_outwait(job_core& job) noexcept {
   // A cancelled scope takes no more children, so these need no second look.
   for (block* seen = job.innermost; seen != end; seen = seen->state().outer) seen->state().quiet = true;
   return nullptr;
-}
-
-void prefetch_for_writing(const void* start, std::size_t size) noexcept {
-  for (std::size_t offset = 0; offset < size; offset += 64) {
-    const std::uintptr_t line = reinterpret_cast<std::uintptr_t>(start) + offset;
-#if defined(__x86_64__)
-    // Without -mprfchw, the built-in function asks for a shared copy, and the write then has to ask again.
-    asm("prefetchw (%0)" : : "r"(line));
-#else
-    __builtin_prefetch(reinterpret_cast<const void*>(line), 1);
-#endif
-  }
 }
 
 /// Cancels, and gives, the scope whose body an unwinding of `job` is about to end, if there is one. What began the
@@ -181,7 +170,7 @@ void job_core::run() noexcept {
 void job_core::prefetch() noexcept {
   prefetch_for_writing(this, sizeof(job_core));
   // A frame's size is not known. This covers that of `with_context`, where a job is when it changes threads.
-  if (top != nullptr) prefetch_for_writing(top->handle().address(), 256);
+  if (top != nullptr) prefetch_for_writing(top->handle().address(), 320);
 }
 
 bool job_core::begin_wait(suspension& operation, bool cancellable) noexcept {
