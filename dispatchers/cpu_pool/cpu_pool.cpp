@@ -125,6 +125,8 @@ class cpu_pool::engine {
     std::atomic<std::uint64_t> caught_up{0};
     std::atomic<std::uint64_t> steals{0};
 
+    std::uint64_t caught_up_before = 0;  // For the worker that dozes.
+
     // Under the pool's mutex.
     std::condition_variable roused;
     bool asleep = false;
@@ -283,11 +285,8 @@ class cpu_pool::engine {
     if (shared_.empty() || !others_idle()) {
       note(&time_awake::fall_asleep);
       // While others keep running out of work, another pair of hands would only take their CPU.
-      std::uint64_t seen = times_caught_up();
-      while (!bell_->doze(longest_doze)) {
-        const std::uint64_t before = std::exchange(seen, times_caught_up());
-        if (seen == before) break;
-      }
+      others_kept_up();
+      while (!bell_->doze(longest_doze) && others_kept_up() && !io_.is_open()) continue;
       note(&time_awake::wake_up);
     }
     dozing_ = false;
@@ -296,10 +295,18 @@ class cpu_pool::engine {
 
   [[nodiscard]] bool others_idle() const noexcept { return parking_.idle() == size() - 1; }
 
-  [[nodiscard]] std::uint64_t times_caught_up() const noexcept {
-    std::uint64_t sum = 0;
-    for (std::size_t i = 0; i != started_; ++i) sum += workers_[i]->caught_up.load(std::memory_order_relaxed);
-    return sum;
+  /// Whether, since the last call, some worker has run out of work, and so has each that now has work to give away.
+  bool others_kept_up() noexcept {
+    bool some = false;
+    bool each = true;
+    for (std::size_t i = 0; i != started_; ++i) {
+      worker& other = *workers_[i];
+      const std::uint64_t times = other.caught_up.load(std::memory_order_relaxed);
+      const bool did = std::exchange(other.caught_up_before, times) != times;
+      some = some || did;
+      each = each && (did || (other.ring.size() == 0 && !other.in_use()));
+    }
+    return some && each;
   }
 
   /// Sleeps, in the poller if nobody else is in it, until there may be work. Gives false at shutdown.

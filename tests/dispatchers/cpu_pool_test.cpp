@@ -87,6 +87,19 @@ TEST_CASE("no job is stranded behind a busy worker while another is idle") {
       return with_context(pool, [&]() -> task<> { co_await when_all(meet(all), meet(all), meet(all), meet(all)); });
     };
   }
+  SUBCASE("while a stream of short calls has workers spinning or dozing") {
+    round = [&](std::latch& all) {
+      return with_scope([&](scope& s) -> task<> {
+        for (int i = 0; i != 16; ++i) {
+          s.launch_daemon([&]() -> task<> {
+            for (;;) co_await with_context(pool, [] {});
+          });
+        }
+        for (int i = 0; i != 20; ++i) co_await with_context(pool, [] {});
+        co_await with_context(pool, [&] { return launch_all(all); });
+      });
+    };
+  }
   SUBCASE("with a worker asleep in the poller") {
     static_cast<void>(pool.io_poller());
     round = launch_all;

@@ -6,6 +6,9 @@
 #include <condition_variable>
 #include <latch>
 
+// Only there under the thread sanitizer, which makes a round many times slower.
+extern "C" [[gnu::weak]] void __tsan_init();
+
 using namespace heddle;
 
 namespace {
@@ -142,19 +145,23 @@ TEST_CASE("a task may own another runtime") {
 
 TEST_CASE("a slow shutdown names the jobs that hold it up, and goes on waiting") {
   const captured_log log;
-  std::latch started(1);
-  std::atomic<bool> finished = false;
-  runtime host({.shutdown_warning = 1ms});
-  owned_scope background(host, blocking);
-  background.launch(named("stubborn-upload"), [&] {
-    started.count_down();
-    while (log.text().find("stubborn-upload") == std::string::npos) std::this_thread::sleep_for(1ms);
+  bool finished = false;
+  event shutting_down;
+  const auto upload = [&]() -> task<> {
+    const shield_block shield;
+    // It goes on only once shutdown runs its loop. The warning is then on the pool's clock, and is due first.
+    co_await shutting_down.wait();
+    co_await with_context(blocking, [] { return sleep_for(5ms); });
     finished = true;
-  });
-  started.wait();
+  };
+  runtime host({.shutdown_warning = 1ms});
+  owned_scope background(host, *host.run(current_dispatcher));
+  host.run([&] { background.launch_inline(named("stubborn-upload"), upload); });
+  shutting_down.set();
   host.shutdown();
   CHECK(finished);
   CHECK(log.text().find("shutdown is held up") != std::string::npos);
+  CHECK(log.text().find("stubborn-upload") != std::string::npos);
 }
 
 TEST_CASE("several threads can run one runtime at once, each on a loop of its own") {
@@ -218,7 +225,7 @@ TEST_CASE("under stress, work that races with shutdown is either refused or brou
 }
 
 TEST_CASE("run never hangs on a task that another thread completes at that very moment") {
-  constexpr int rounds = 100'000;
+  const int rounds = __tsan_init != nullptr ? 5'000 : 100'000;
   runtime host;
   continuation<int> handed_over;
   baton waiting;
