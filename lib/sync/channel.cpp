@@ -1,6 +1,7 @@
 #include <heddle/sync/channel.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <new>
 
 namespace heddle {
@@ -15,9 +16,15 @@ namespace {
 // Below this, most operations involve a waiter and would take both locks, so the two ends share one.
 constexpr std::size_t least_capacity_for_two_locks = 32;
 
-// A chunk is linked under the locks, so none is large.
-constexpr std::size_t first_chunk_bytes = 256;
-constexpr std::size_t most_chunk_bytes = std::size_t{16} * 1024;
+constexpr std::size_t most_chunk_bytes = 1024;
+
+// An end lets a batch gather only while the other keeps up a pace that repays it. Each batch that does earns patience,
+// counted in glances, with which to sit out a hiccup of the other thread: waiting in the queue costs both their biases.
+constexpr std::uint64_t batch_size = 256;
+constexpr std::uint64_t least_worthwhile_batch = 8;
+constexpr int usual_glances = 4;
+constexpr int most_patience = 24;
+constexpr std::chrono::nanoseconds between_glances{400};
 
 std::size_t checked_capacity(std::ptrdiff_t capacity, overflow when_full) {
   if (capacity < 0) {
@@ -32,39 +39,53 @@ std::size_t checked_capacity(std::ptrdiff_t capacity, overflow when_full) {
 
 }  // namespace
 
-/// One allocation of cells, which follow it.
-struct channel_core::chunk {
-  chunk* older;
-};
-
-channel_core::channel_core(std::ptrdiff_t most, overflow when_full)
+channel_core::channel_core(std::ptrdiff_t most, overflow when_full, std::size_t item_size)
     : capacity(checked_capacity(most, when_full)),
+      chunk_places(std::max<std::size_t>(1, std::min(capacity, most_chunk_bytes / item_size))),
       on_overflow(when_full),
       out_lock_(capacity < least_capacity_for_two_locks ? &in.lock : &out.lock) {}
 
-void channel_core::add_cells(std::size_t cell_size, std::size_t alignment) {
-  const std::size_t bytes = std::clamp(cells_ * cell_size, first_chunk_bytes, most_chunk_bytes);
-  const std::size_t count = std::clamp<std::size_t>(bytes / cell_size, 1, capacity - cells_);
-  auto* memory = static_cast<std::byte*>(::operator new(alignment + count * cell_size, std::align_val_t{alignment}));
-  chunks_ = new (memory) chunk{chunks_};
-
-  // The ring is full, so the new cells go between the newest item and the oldest.
-  const auto place = [&](std::size_t index) { return memory + alignment + index * cell_size; };
-  cell* const last = new (place(count - 1)) cell{};
-  cell* first = last;
-  for (std::size_t index = count - 1; index-- != 0;) first = new (place(index)) cell{first};
-  if (cells_ == 0) {
-    in.last = last;
+void channel_core::add_chunk(std::size_t item_size, std::size_t header) {
+  auto* added = new (::operator new(header + chunk_places * item_size, std::align_val_t{header})) chunk{};
+  if (places_ == 0) {
+    in.at = out.at = added->next = added;
   } else {
-    last->next = in.last->next;
+    // A receiver that has used up the senders' chunk, a lap ago, must leave it by the old link.
+    out.step(chunk_places);
+    added->next = std::exchange(in.at->next, added);
   }
-  in.last->next = first;
-  out.last = last;
-  cells_ += count;
+  places_ += chunk_places;
 }
 
-void channel_core::free_cells(std::size_t alignment) noexcept {
-  while (chunks_ != nullptr) ::operator delete(std::exchange(chunks_, chunks_->older), std::align_val_t{alignment});
+void channel_core::free_chunks(std::size_t header) noexcept {
+  for (; places_ != 0; places_ -= chunk_places) {
+    ::operator delete(std::exchange(in.at, in.at->next), std::align_val_t{header});
+  }
+}
+
+void channel_core::let_batch_gather(end& own) noexcept {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const end& other = &own == &in ? out : in;
+  const void* const self = &this_thread();
+  own.thread.store(self, relaxed);
+  if (other.thread.load(relaxed) == self) return;
+
+  const std::uint64_t mark = own.passed() - (&own == &in ? capacity : 0);
+  const std::uint64_t enough = std::min<std::uint64_t>(batch_size, capacity / 2);
+  const std::uint64_t at_first = other.passed() - mark;
+  const int patience = own.patience.load(relaxed);
+  // One item at a time is a conversation, which any delay slows.
+  if (at_first >= enough || (at_first < 2 && patience == 0)) return;
+
+  std::uint64_t ready = at_first;
+  for (int glance = 0; glance < usual_glances ? ready < enough : ready == 0 && glance < patience; ++glance) {
+    const time_point until = time_point::clock::now() + between_glances;
+    while (time_point::clock::now() < until) {
+    }
+    ready = other.passed() - mark;
+  }
+  const bool paid = ready >= enough || ready - at_first >= least_worthwhile_batch;
+  own.patience.store(paid ? std::min(patience + 2, most_patience) : patience / 2, relaxed);
 }
 
 bool channel_core::close(std::exception_ptr why) noexcept {
@@ -89,16 +110,6 @@ void channel_core::expect_idle() noexcept {
   senders.expect_empty("a channel");
 }
 
-void channel_wait::start() {
-  {
-    wake_list woken;
-    const auto held = hold(channel->in.lock);
-    const channel_core::both_ends also(*channel);
-    if (!attempt(woken)) return queue().push(*this);
-  }
-  complete();
-}
-
 bool channel_wait::cancel() noexcept { return leave_queue(); }
 
 bool channel_wait::leave_queue() noexcept {
@@ -107,8 +118,8 @@ bool channel_wait::leave_queue() noexcept {
 }
 
 void channel_wait::throw_unsent() const {
-  if (refused) throw channel_closed(failure);
-  std::rethrow_exception(failure);
+  if (problem->closed) throw channel_closed(problem->failure);
+  std::rethrow_exception(problem->failure);
 }
 
 }  // namespace detail

@@ -81,7 +81,7 @@ class channel {
     };
     make_room();
     std::size_t taken = 0;
-    for (std::optional<T> item = co_await receive(); item; poll(item)) {
+    for (std::optional<T> item = co_await receive(); item; state_.try_take(item)) {
       batch.push_back(std::move(*item));
       item.reset();
       if (std::cmp_equal(++taken, limit)) break;
@@ -92,17 +92,7 @@ class channel {
 
   /// Sends an item if that needs no wait. Gives false, and leaves the item alone, if the channel is full or closed.
   /// Callable from plain code on any thread.
-  [[nodiscard]] bool try_send(T&& item) {
-    std::optional<T> evicted;
-    detail::wake_list woken;
-    const biased_mutex::guard held(state_.in.lock);
-    if (state_.can_push()) {
-      state_.push(item);
-      return true;
-    }
-    const detail::channel_core::both_ends also(state_);
-    return !state_.closed && state_.offer(item, evicted, woken);
-  }
+  [[nodiscard]] bool try_send(T&& item) { return state_.try_offer(item) == detail::transfer::done; }
 
   /// The same with a copy.
   [[nodiscard]] bool try_send(const T& item) { return try_send(T(item)); }
@@ -111,7 +101,7 @@ class channel {
   /// failure that it was closed with, if any. Callable from plain code on any thread.
   [[nodiscard]] std::optional<T> try_receive() {
     std::optional<T> item;
-    if (const std::exception_ptr failure = poll(item)) std::rethrow_exception(failure);
+    if (state_.try_take(item) == detail::transfer::closed && state_.failure) std::rethrow_exception(state_.failure);
     return item;
   }
 
@@ -141,22 +131,6 @@ class channel {
   }
 
  private:
-  /// Takes an item if there is one. If not, gives the channel's failure.
-  std::exception_ptr poll(std::optional<T>& into) {
-    {
-      const biased_mutex::guard held(state_.out_lock());
-      if (state_.can_pop()) {
-        state_.pop(into);
-        return nullptr;
-      }
-      if (state_.senders.empty()) return state_.failure;
-    }
-    detail::wake_list woken;
-    const biased_mutex::guard held(state_.in.lock);
-    const detail::channel_core::both_ends also(state_);
-    return state_.take(into, woken) ? nullptr : state_.failure;
-  }
-
   mutable detail::channel_state<T> state_;
 };
 

@@ -15,42 +15,46 @@ class send_wait;
 template <class T>
 class receive_wait;
 
+struct hold_plainly {
+  biased_mutex::guard operator()(biased_mutex& lock) const noexcept { return biased_mutex::guard(lock); }
+};
+
 /// A channel's items, and how they pass from senders to receivers.
 template <class T>
 class channel_state final : public channel_core {
  public:
-  using channel_core::channel_core;
+  channel_state(std::ptrdiff_t most, overflow when_full) : channel_core(most, when_full, sizeof(T)) {}
   channel_state(const channel_state&) = delete;
   channel_state& operator=(const channel_state&) = delete;
   ~channel_state() {
     expect_idle();
-    for (std::size_t left = buffered(); left != 0; --left) {
-      out.last = out.last->next;
-      std::destroy_at(item_in(out.last));
+    for (; buffered() != 0; ++out.count) {
+      out.step(chunk_places);
+      std::destroy_at(place(out, out.passed()));
     }
-    free_cells(alignof(item_cell));
+    free_chunks(header);
   }
 
-  /// With `in.lock`, and a free cell.
+  /// With `in.lock`, and a free place in its chunk.
   void push(T& item) {
     const std::uint64_t before = in.passed();
-    cell* target = in.last->next;
-    std::construct_at(item_in(target), std::move(item));
-    in.advance(target, before);
+    std::construct_at(place(in, before), std::move(item));
+    in.count.store(before + 1, std::memory_order_release);
   }
 
-  /// With `out_lock()`, and an item buffered.
+  /// With `out_lock()`, and an item in its chunk.
   void pop(std::optional<T>& into) {
     const std::uint64_t before = out.passed();
-    cell* source = out.last->next;
-    into.emplace(std::move(*item_in(source)));
-    std::destroy_at(item_in(source));
-    out.advance(source, before);
+    T* source = place(out, before);
+    into.emplace(std::move(*source));
+    std::destroy_at(source);
+    out.count.store(before + 1, std::memory_order_release);
   }
 
-  /// With both locks, on an open channel: sends `item` unless that has to wait.
+  /// With both locks: sends `item` unless that has to wait.
   /// An item that makes way is left in `evicted`, since its destructor may do anything, and so must not run here.
-  bool offer(T& item, std::optional<T>& evicted, wake_list& woken) {
+  [[gnu::always_inline]] transfer offer(T& item, std::optional<T>& evicted, wake_list& woken) {
+    if (closed) return transfer::closed;
     if (waiter* receiver = receivers.first(woken)) {
       try {
         static_cast<receive_wait<T>*>(receiver)->item.emplace(std::move(item));
@@ -59,37 +63,76 @@ class channel_state final : public channel_core {
         throw;
       }
       woken.serve(*receiver);
-      return true;
+      return transfer::done;
     }
     if (buffered() == capacity) {
-      if (on_overflow == overflow::wait) return false;
-      if (on_overflow == overflow::drop_oldest) pop(evicted);
+      if (on_overflow == overflow::wait) return transfer::blocked;
+      if (on_overflow == overflow::drop_oldest) step_and_pop(evicted);
       ++dropped;
-      if (on_overflow == overflow::drop_newest) return true;
-    } else if (needs_cells()) [[unlikely]] {
-      add_cells(sizeof(item_cell), alignof(item_cell));
+      if (on_overflow == overflow::drop_newest) return transfer::done;
+    } else if (needs_chunk(out.passed())) [[unlikely]] {
+      add_chunk(sizeof(T), header);
     }
-    push(item);
-    return true;
+    step_and_push(item);
+    return transfer::done;
   }
 
   /// With both locks: takes the next item, if there is one.
-  bool take(std::optional<T>& into, wake_list& woken) {
-    if (buffered() == 0) return serve_sender(woken, [&](T& item) { into.emplace(std::move(item)); });
-    pop(into);
-    serve_sender(woken, [&](T& item) { push(item); });
-    return true;
+  [[gnu::always_inline]] transfer take(std::optional<T>& into, wake_list& woken) {
+    if (buffered() != 0) {
+      step_and_pop(into);
+      serve_sender(woken, [&](T& item) { step_and_push(item); });
+      return transfer::done;
+    }
+    if (serve_sender(woken, [&](T& item) { into.emplace(std::move(item)); })) return transfer::done;
+    return closed ? transfer::closed : transfer::blocked;
+  }
+
+  /// As `offer` and `take`, from no lock, with as few as will do. `hold` gives the guard of a mutex.
+  template <class Hold = hold_plainly>
+  [[gnu::always_inline]] transfer try_offer(T& item, Hold hold = {}) {
+    std::optional<T> evicted;
+    wake_list woken;
+    const auto held = hold(in.lock);
+    if (can_push()) {
+      push(item);
+      return transfer::done;
+    }
+    if (send_has_to_wait()) return transfer::blocked;
+    const both_ends also(*this);
+    return offer(item, evicted, woken);
+  }
+
+  template <class Hold = hold_plainly>
+  [[gnu::always_inline]] transfer try_take(std::optional<T>& into, Hold hold = {}) {
+    if (const auto held = hold(out_lock()); can_pop()) {
+      pop(into);
+      return transfer::done;
+    } else if (receive_has_to_wait()) {
+      return transfer::blocked;
+    }
+    wake_list woken;
+    const auto held = hold(in.lock);
+    const both_ends also(*this);
+    return take(into, woken);
   }
 
  private:
-  struct item_cell : cell {
-    ~item_cell() = delete;
-    union {
-      T item;
-    };
-  };
+  static constexpr std::size_t header = std::max(sizeof(chunk), alignof(T));
 
-  static T* item_in(cell* place) noexcept { return std::addressof(static_cast<item_cell*>(place)->item); }
+  static T* place(const end& of, std::uint64_t count) noexcept {
+    return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(of.at) + header) + (count - of.at_start);
+  }
+
+  void step_and_push(T& item) {
+    in.step(chunk_places);
+    push(item);
+  }
+
+  void step_and_pop(std::optional<T>& into) {
+    out.step(chunk_places);
+    pop(into);
+  }
 
   /// Gives the first waiting sender's item to `accept`. A sender whose item will not move gets that exception.
   template <class Accept>
@@ -101,21 +144,12 @@ class channel_state final : public channel_core {
         accept(sender.item.get());
         return true;
       } catch (...) {
-        sender.failure = std::current_exception();
+        sender.problem = channel_wait::mishap{false, std::current_exception()};
       }
     }
     return false;
   }
 };
-
-/// Out of line, to keep a coroutine's own code small.
-template <class Operation, class Hold>
-[[gnu::noinline]] bool attempt_with_locks(Operation& operation, Hold take) {
-  wake_list woken;
-  const auto held = take(operation.channel->in.lock);
-  const channel_core::both_ends also(*operation.channel);
-  return operation.attempt(woken);
-}
 
 /// Has heddle make an operation through a `sending_call`, unless there is nothing to borrow.
 template <bool Borrows>
@@ -133,25 +167,24 @@ class [[nodiscard("a send does nothing until it is awaited: write co_await befor
   template <class... Item>
   explicit send_wait(channel_state<T>& to, Item&&... sent) : channel_wait(to), item(std::forward<Item>(sent)...) {}
 
-  bool try_now() {
-    return finish_now([this](biased_mutex& lock) { return hold(lock); });
+  [[gnu::always_inline]] bool try_now() {
+    channel_state<T>& to = state();
+    if (const auto held = hold(to.in.lock); to.in.within_limit()) [[likely]] {
+      to.push(item.get());
+      return true;
+    }
+    return try_past_limit();
   }
-  bool poll() override {
-    return finish_now([](biased_mutex& lock) { return biased_mutex::guard(lock); });
-  }
-
-  bool attempt(wake_list& woken) override {
-    if (!state().closed) return state().offer(item.get(), evicted_, woken);
-    refuse();
-    return true;
-  }
+  [[gnu::noinline]] void start() { finish_or_join_queue(*this); }
 
   void result() const {
-    if (refused || failure) [[unlikely]] {
+    if (problem) [[unlikely]] {
       throw_unsent();
     }
   }
 
+  bool poll() override { return conclude(state().try_offer(item.get())); }
+  bool attempt(wake_list& woken) override { return conclude(state().offer(item.get(), evicted_, woken)); }
   [[nodiscard]] wait_queue& queue() const noexcept override { return channel->senders; }
   [[nodiscard]] const char* what() const noexcept override { return "room in a channel"; }
 
@@ -160,17 +193,9 @@ class [[nodiscard("a send does nothing until it is awaited: write co_await befor
  private:
   [[nodiscard]] channel_state<T>& state() const noexcept { return static_cast<channel_state<T>&>(*channel); }
 
-  template <class Hold>
-  bool finish_now(Hold take) {
-    {
-      const auto held = take(state().in.lock);
-      if (state().can_push()) [[likely]] {
-        state().push(item.get());
-        return true;
-      }
-      if (state().send_has_to_wait()) return false;
-    }
-    return attempt_with_locks(*this, take);
+  [[gnu::noinline]] bool try_past_limit() {
+    if (channel->has_two_locks()) channel->let_batch_gather(channel->in);
+    return conclude(state().try_offer(item.get(), [this](biased_mutex& lock) { return hold(lock); }));
   }
 
   std::optional<T> evicted_;
@@ -182,27 +207,26 @@ class [[nodiscard("a receive does nothing until it is awaited: write co_await be
  public:
   explicit receive_wait(channel_state<T>& from) noexcept : channel_wait(from) {}
 
-  bool try_now() {
-    return finish_now([this](biased_mutex& lock) { return hold(lock); });
+  [[gnu::always_inline]] bool try_now() {
+    channel_state<T>& from = state();
+    if (const auto held = hold(from.out_lock()); from.out.within_limit()) [[likely]] {
+      from.pop(item);
+      return true;
+    }
+    return try_past_limit();
   }
-  bool poll() override {
-    return finish_now([](biased_mutex& lock) { return biased_mutex::guard(lock); });
-  }
-
-  bool attempt(wake_list& woken) override {
-    if (state().take(item, woken)) return true;
-    if (state().closed) refuse();
-    return refused;
-  }
+  [[gnu::noinline]] void start() { finish_or_join_queue(*this); }
 
   std::optional<T> result() {
-    if (!refused) [[likely]] {
+    if (!problem) [[likely]] {
       return std::optional<T>(std::in_place, std::move(*item));
     }
-    if (failure) std::rethrow_exception(failure);
+    if (problem->failure) std::rethrow_exception(problem->failure);
     return std::nullopt;
   }
 
+  bool poll() override { return conclude(state().try_take(item)); }
+  bool attempt(wake_list& woken) override { return conclude(state().take(item, woken)); }
   [[nodiscard]] wait_queue& queue() const noexcept override { return channel->receivers; }
   [[nodiscard]] const char* what() const noexcept override { return "an item from a channel"; }
 
@@ -211,17 +235,9 @@ class [[nodiscard("a receive does nothing until it is awaited: write co_await be
  private:
   [[nodiscard]] channel_state<T>& state() const noexcept { return static_cast<channel_state<T>&>(*channel); }
 
-  template <class Hold>
-  bool finish_now(Hold take) {
-    {
-      const auto held = take(state().out_lock());
-      if (state().can_pop()) [[likely]] {
-        state().pop(item);
-        return true;
-      }
-      if (state().receive_has_to_wait()) return false;
-    }
-    return attempt_with_locks(*this, take);
+  [[gnu::noinline]] bool try_past_limit() {
+    if (channel->has_two_locks()) channel->let_batch_gather(channel->out);
+    return conclude(state().try_take(item, [this](biased_mutex& lock) { return hold(lock); }));
   }
 };
 
