@@ -88,7 +88,7 @@ class suspension_awaiter {
     static_cast<suspension&>(operation_).job_ = waiting.job;
   }
 
-  bool await_ready() {
+  [[gnu::always_inline]] bool await_ready() {
     const bool may_proceed = job().may_proceed();
     if constexpr (requires { operation_.try_now(); }) {
       return may_proceed && operation_.try_now();
