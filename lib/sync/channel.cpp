@@ -16,15 +16,17 @@ namespace {
 // Below this, most operations involve a waiter and would take both locks, so the two ends share one.
 constexpr std::size_t least_capacity_for_two_locks = 32;
 
+// The end of a chunk takes an operation off its shortest path.
+constexpr std::size_t least_chunk_bytes = 128;
 constexpr std::size_t most_chunk_bytes = 1024;
 
 // An end lets a batch gather only while the other keeps up a pace that repays it. Each batch that does earns patience,
 // counted in glances, with which to sit out a hiccup of the other thread: waiting in the queue costs both their biases.
 constexpr std::uint64_t batch_size = 256;
 constexpr std::uint64_t least_worthwhile_batch = 8;
-constexpr int usual_glances = 4;
-constexpr int most_patience = 24;
-constexpr std::chrono::nanoseconds between_glances{400};
+constexpr int usual_glances = 2;
+constexpr int most_patience = 16;
+constexpr std::chrono::nanoseconds between_glances{800};
 
 std::size_t checked_capacity(std::ptrdiff_t capacity, overflow when_full) {
   if (capacity < 0) {
@@ -41,7 +43,8 @@ std::size_t checked_capacity(std::ptrdiff_t capacity, overflow when_full) {
 
 channel_core::channel_core(std::ptrdiff_t most, overflow when_full, std::size_t item_size)
     : capacity(checked_capacity(most, when_full)),
-      chunk_places(std::max<std::size_t>(1, std::min(capacity, most_chunk_bytes / item_size))),
+      chunk_places(
+          std::max<std::size_t>(1, std::clamp(capacity, least_chunk_bytes / item_size, most_chunk_bytes / item_size))),
       on_overflow(when_full),
       out_lock_(capacity < least_capacity_for_two_locks ? &in.lock : &out.lock) {}
 
@@ -61,6 +64,11 @@ void channel_core::free_chunks(std::size_t header) noexcept {
   for (; places_ != 0; places_ -= chunk_places) {
     ::operator delete(std::exchange(in.at, in.at->next), std::align_val_t{header});
   }
+}
+
+void channel_core::claim_cache_lines(void* places, std::size_t bytes) const noexcept {
+  if (in.thread.load(std::memory_order_relaxed) == out.thread.load(std::memory_order_relaxed)) return;
+  for (std::size_t offset = 0; offset < bytes; offset += 64) static_cast<volatile char*>(places)[offset] = 0;
 }
 
 void channel_core::let_batch_gather(end& own) noexcept {

@@ -83,14 +83,13 @@ class channel_core {
     if (has_two_locks()) out.lock.lock_unbiased(this_thread());
   }
   void unlock_second() noexcept {
-    in.limit = in.passed();
-    out.limit = out.passed();
+    in.limit = closed || !receivers.empty() ? in.passed() : std::min(in.at_end, out.passed() + capacity);
+    out.limit = !senders.empty() ? out.passed() : std::min(out.at_end, in.passed());
     if (has_two_locks()) out.lock.unlock_unbiased();
   }
 
-  /// With `in.lock`: whether an item can go straight into the buffer.
-  [[nodiscard]] bool can_push() noexcept {
-    if (in.within_limit()) return true;
+  /// With `in.lock`, at its limit: raises that if an item can go straight into the buffer.
+  [[nodiscard]] bool raise_in_limit() noexcept {
     if (closed || !receivers.empty()) return false;
     const std::uint64_t taken = out.count.load(std::memory_order_acquire);
     if (in.passed() - taken == capacity || needs_chunk(taken)) return false;
@@ -99,9 +98,8 @@ class channel_core {
     return true;
   }
 
-  /// With `out_lock()`: whether an item can come straight out of the buffer.
-  [[nodiscard]] bool can_pop() noexcept {
-    if (out.within_limit()) return true;
+  /// With `out_lock()`, at its limit: raises that if an item can come straight out of the buffer.
+  [[nodiscard]] bool raise_out_limit() noexcept {
     if (!senders.empty()) return false;
     const std::uint64_t given = in.count.load(std::memory_order_acquire);
     if (out.passed() == given) return false;
@@ -110,7 +108,7 @@ class channel_core {
     return true;
   }
 
-  /// After `can_push` or `can_pop` gave false: whether taking both locks would be in vain.
+  /// With the buffer full, or empty: whether taking both locks would be in vain.
   [[nodiscard]] bool send_has_to_wait() const noexcept {
     return receivers.empty() && places_ >= capacity && on_overflow == overflow::wait && !closed;
   }
@@ -147,6 +145,11 @@ class channel_core {
 
   /// Waits for a thread that is still leaving an operation, and stops the program if a task still waits.
   void expect_idle() noexcept;
+
+  /// With `in.lock`: takes free places back from the cache of a receiver on another thread, all at once. Item by item,
+  /// each line would stall the sender in turn.
+  void claim_cache_lines(void* places, std::size_t bytes) const noexcept;
+
   void free_chunks(std::size_t header) noexcept;
 
  private:
@@ -198,6 +201,8 @@ class channel_wait : public waiter {
   /// `start`. It takes the derived type to spare two virtual calls.
   template <class Derived>
   [[gnu::always_inline]] void finish_or_join_queue(Derived& self) {
+    // `try_now` is skipped whenever the job's budget is spent, which is no reason to take the other end's bias.
+    if (channel->has_two_locks() && self.poll()) return complete();
     {
       wake_list woken;
       const auto held = hold(channel->in.lock);

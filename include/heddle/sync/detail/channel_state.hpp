@@ -94,7 +94,7 @@ class channel_state final : public channel_core {
     std::optional<T> evicted;
     wake_list woken;
     const auto held = hold(in.lock);
-    if (can_push()) {
+    if (in.within_limit() || find_room()) {
       push(item);
       return transfer::done;
     }
@@ -105,7 +105,7 @@ class channel_state final : public channel_core {
 
   template <class Hold = hold_plainly>
   [[gnu::always_inline]] transfer try_take(std::optional<T>& into, Hold hold = {}) {
-    if (const auto held = hold(out_lock()); can_pop()) {
+    if (const auto held = hold(out_lock()); out.within_limit() || raise_out_limit()) {
       pop(into);
       return transfer::done;
     } else if (receive_has_to_wait()) {
@@ -122,6 +122,12 @@ class channel_state final : public channel_core {
 
   static T* place(const end& of, std::uint64_t count) noexcept {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(of.at) + header) + (count - of.at_start);
+  }
+
+  bool find_room() noexcept {
+    if (!raise_in_limit()) return false;
+    if (has_two_locks()) claim_cache_lines(place(in, in.passed()), (in.limit - in.passed()) * sizeof(T));
+    return true;
   }
 
   void step_and_push(T& item) {
@@ -172,6 +178,8 @@ class [[nodiscard("a send does nothing until it is awaited: write co_await befor
     if (const auto held = hold(to.in.lock); to.in.within_limit()) [[likely]] {
       to.push(item.get());
       return true;
+    } else if (!to.has_two_locks() && to.buffered() == to.capacity && to.send_has_to_wait()) {
+      return false;
     }
     return try_past_limit();
   }
@@ -212,6 +220,8 @@ class [[nodiscard("a receive does nothing until it is awaited: write co_await be
     if (const auto held = hold(from.out_lock()); from.out.within_limit()) [[likely]] {
       from.pop(item);
       return true;
+    } else if (!from.has_two_locks() && from.buffered() == 0 && from.receive_has_to_wait()) {
+      return false;
     }
     return try_past_limit();
   }
