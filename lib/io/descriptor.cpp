@@ -1,6 +1,7 @@
 #include <heddle/io/descriptor.hpp>
 
 #include <heddle/context.hpp>
+#include <heddle/environment.hpp>
 
 #include "descriptor_state.hpp"
 
@@ -25,13 +26,15 @@ void descriptor_wait::start() {
   try {
     poller_ = job_dispatcher().io_poller();
     if (poller_ == nullptr) poller_ = resolve(heddle::loop).io_poller();
+    // Someone else's loop is its own home, and polls nothing for us.
+    if (poller_ == nullptr) poller_ = environment::current()->dispatcher_for(heddle::loop).io_poller();
   } catch (const std::system_error& refusal) {
     // A poller is made on first use, and needs descriptors of its own.
     error_ = refusal.code().value();
     return complete();
   }
   if (poller_ == nullptr) {
-    throw std::logic_error("heddle: neither this dispatcher nor its loop polls for I/O: wait for it under heddle::run");
+    throw std::logic_error("heddle: no dispatcher of this runtime polls for I/O: wait for it under heddle::run");
   }
   state_->pursue(*this, false);
 }

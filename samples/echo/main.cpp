@@ -4,11 +4,11 @@
 #include <heddle/io/signals.hpp>
 #include <heddle/io/tcp.hpp>
 
-#include <array>
 #include <charconv>
 #include <cstdio>
 #include <exception>
 #include <string_view>
+#include <vector>
 
 namespace io = heddle::io;
 using namespace std::chrono_literals;
@@ -17,7 +17,7 @@ namespace {
 
 // A client that goes away is no failure of the server, so errors are taken as values.
 heddle::task<> echo(io::tcp_socket socket) {
-  std::array<char, 65536> room;
+  std::vector<char> room(65536);
   for (;;) {
     const auto [count, error] = co_await socket.read_some(room).no_throw();
     if (error || count == 0) co_return;
