@@ -134,7 +134,7 @@ void watched_loop::step_began(const step_info& step) noexcept {
   if (steps_left_-- == 0 || io_.is_open() || watcher_.has_thread()) return hand_over();
   try {
     job_info& who = open_steps_.emplace_back().who;
-    if (const std::string* name = task_name.get()) who.name = *name;
+    who.name = current_task_name();
     who.values = logged_values();
     who.callable = step.callable;
     open_steps_.back().began = time_point::clock::now();

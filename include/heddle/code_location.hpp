@@ -1,13 +1,30 @@
 #pragma once
 
-#include <heddle/detail/compiler.hpp>
+#include <heddle/detail/frame.hpp>
 
+#include <coroutine>
 #include <source_location>
 #include <span>
 #include <string>
 #include <typeinfo>
 
 namespace heddle {
+
+/// Awaiting it makes stacks and stall warnings show the task as being at `place`, until its next `co_await`. It is for
+/// a task that calls a plain function on someone's behalf. It never waits, and is no point of cancellation.
+class show_as {
+ public:
+  explicit show_as(std::source_location place) noexcept : place_(place) {}
+
+  /// The core's side.
+  std::suspend_never await_in(detail::frame& awaiting) const noexcept {
+    awaiting.at = place_;
+    return {};
+  }
+
+ private:
+  std::source_location place_;
+};
 
 /// Whether `place` is in heddle's own code, which a reader of a stack usually wants to skip.
 [[nodiscard]] bool inside_heddle(std::source_location place) noexcept;

@@ -31,6 +31,8 @@ class any_context_key {
  public:
   /// Appends a value of the key's type to `out`, as text.
   using formatter = void (*)(std::string& out, const void* value);
+  /// Gives the name that a value of the key's type gives to the tasks that have it, or an empty one.
+  using namer = std::string_view (*)(const void* value) noexcept;
 
   any_context_key(const any_context_key&) = delete;
   any_context_key& operator=(const any_context_key&) = delete;
@@ -40,13 +42,18 @@ class any_context_key {
   /// Null unless the key's values are meant to be shown in logs.
   [[nodiscard]] constexpr formatter format() const noexcept { return format_; }
 
+  /// Null unless the key's values name tasks.
+  [[nodiscard]] constexpr namer names_tasks() const noexcept { return names_tasks_; }
+
  protected:
-  constexpr any_context_key(std::string_view name, formatter shown_by) noexcept : name_(name), format_(shown_by) {}
+  constexpr any_context_key(std::string_view name, formatter shown_by, namer naming = nullptr) noexcept
+      : name_(name), format_(shown_by), names_tasks_(naming) {}
   ~any_context_key() = default;
 
  private:
   std::string_view name_;
   formatter format_;
+  namer names_tasks_;
 };
 
 namespace detail {
@@ -86,6 +93,7 @@ struct ambient {
 };
 
 [[nodiscard]] const void* find_value(const ambient* in, const any_context_key& key) noexcept;
+[[nodiscard]] std::string_view name_in(const ambient* in) noexcept;
 [[nodiscard]] const ambient* current_ambient() noexcept;
 
 }  // namespace detail
@@ -146,8 +154,9 @@ inline constexpr struct logged_t {
 template <class T>
 class context_key : public any_context_key {
  public:
-  constexpr explicit context_key(std::string_view label = {}, formatter shown_by = nullptr) noexcept
-      : any_context_key(label, shown_by) {}
+  constexpr explicit context_key(std::string_view label = {}, formatter shown_by = nullptr,
+                                 namer naming = nullptr) noexcept
+      : any_context_key(label, shown_by, naming) {}
 
   constexpr context_key(std::string_view label, logged_t /*tag*/) noexcept
     requires std::convertible_to<const T&, std::string_view> || std::is_arithmetic_v<T>
@@ -182,6 +191,9 @@ extern const context_key<std::string> task_name;
 
 /// A context that names a job.
 [[nodiscard]] inline context named(std::string name) { return task_name(std::move(name)); }
+
+/// The current task's name: the nearest of those from `named` and from a request. Empty if it has none.
+[[nodiscard]] std::string_view current_task_name() noexcept;
 
 /// The current task's dispatcher and values, to carry elsewhere. Empty outside a task.
 /// A deadline belongs to its block, and is not carried.

@@ -56,11 +56,14 @@ struct job_counts {
   std::size_t suspended = 0;
   std::size_t resuming = 0;
 
+  /// Counts one more, unless it has ended.
+  void add(job_state state) noexcept;
+
   /// How many are in the dispatcher's queues.
   [[nodiscard]] std::size_t queued() const noexcept { return created + resuming; }
 };
 
-/// Counts the live jobs that `list_jobs` would give, holders left out. Nothing is counted while jobs run.
+/// Counts the live jobs that `list_jobs` would give, holders left out. It walks the tree: no step pays for counters.
 [[nodiscard]] std::vector<job_counts> count_jobs(const job& root);
 
 /// `list_jobs` as an indented list, one job a line, for error messages. Past `most` jobs it only counts them.

@@ -15,6 +15,8 @@ struct step_info {
   std::uintptr_t job = 0;
   /// Whether it is the job's first step.
   bool first = false;
+  /// Whether it runs inside the step that launched it.
+  bool nested = false;
   /// What the job was suspended for. Empty if it only yielded, moved or was launched.
   const char* waited_for = "";
   /// The task that the job runs, if known. In a first step, it is only known by the end.
@@ -27,7 +29,7 @@ struct step_info {
 
 /// Sees steps begin and end: what tracers and profilers are made of. While there is none, a step pays one branch.
 ///
-/// Steps nest, as in an inline launch. An observer that comes or goes during a step may see only one of its two ends.
+/// Steps nest, as in an inline launch. An observer that comes or goes during a step may miss either end of it.
 class step_observer {
  public:
   step_observer(const step_observer&) = delete;
@@ -57,6 +59,9 @@ class step_observer {
 
   /// Undoes that, if it was done, on the same thread. It may be called from `step_began` or `step_ended`.
   void leave_this_thread() noexcept;
+
+  /// The `step_info::job` of the step that the calling thread is in, or zero.
+  [[nodiscard]] static std::uintptr_t job_in_step() noexcept;
 
  private:
   friend class observed_step;

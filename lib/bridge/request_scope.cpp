@@ -12,7 +12,8 @@ constexpr std::size_t generated_id_size = 15;
 }  // namespace
 
 constinit const context_key<request_info> request_key{
-    "request_id", [](std::string& out, const void* value) { out += static_cast<const request_info*>(value)->id; }};
+    "request_id", [](std::string& out, const void* value) { out += static_cast<const request_info*>(value)->id; },
+    [](const void* value) noexcept { return static_cast<const request_info*>(value)->name; }};
 
 request_info request_info::from_headers(std::string_view id, std::string_view traceparent,
                                         std::string_view tracestate) {

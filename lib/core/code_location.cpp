@@ -80,7 +80,11 @@ std::string job_title(std::source_location origin, const std::type_info& callabl
   for (auto place = stack.rbegin(); place != stack.rend(); ++place) {
     if (place->line() != 0 && !inside_heddle(*place)) return short_function_name(*place);
   }
-  if (origin.line() != 0) return short_function_name(origin);
+  if (origin.line() != 0) {
+    std::string title = short_function_name(origin);
+    for (const string_view noise : {"heddle::", "detail::", "::operator()"}) replace_all(title, noise, "");
+    return title;
+  }
   if (callable == typeid(environment)) return "runtime";
   if (callable == typeid(owned_scope)) return "owned_scope";
   const std::string type = detail::function_name(origin, callable);

@@ -56,7 +56,9 @@ void for_each_visible(const ambient* in, Visit visit) {
 
 }  // namespace
 
-constinit const context_key<std::string> task_name{"task"};
+constinit const context_key<std::string> task_name{"task", nullptr, [](const void* value) noexcept -> std::string_view {
+                                                     return *static_cast<const std::string*>(value);
+                                                   }};
 
 void detail::release(const context_node* node) noexcept {
   // The only owner needs no atomic operation.
@@ -70,6 +72,17 @@ const void* detail::find_value(const ambient* in, const any_context_key& key) no
   const context_node* leaf = find_leaf(in, [&](const context_node& candidate) { return candidate.key == &key; });
   return leaf != nullptr ? leaf->value : nullptr;
 }
+
+std::string_view detail::name_in(const ambient* in) noexcept {
+  std::string_view name;
+  find_leaf(in, [&](const context_node& leaf) {
+    if (leaf.key->names_tasks() != nullptr) name = leaf.key->names_tasks()(leaf.value);
+    return !name.empty();
+  });
+  return name;
+}
+
+std::string_view current_task_name() noexcept { return detail::name_in(detail::current_ambient()); }
 
 const ambient* detail::current_ambient() noexcept {
   const job_core* running = running_job();

@@ -24,7 +24,7 @@ std::string type_name(const std::type_info& type) {
 }
 
 std::string label_in(const detail::ambient* context, const detail::job_core& of, std::source_location function = {}) {
-  if (const void* name = detail::find_value(context, task_name)) return *static_cast<const std::string*>(name);
+  if (const std::string_view name = detail::name_in(context); !name.empty()) return std::string(name);
   return detail::function_name(function.line() != 0 ? function : of.origin.load(), of.callable_type());
 }
 

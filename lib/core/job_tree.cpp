@@ -63,7 +63,7 @@ job_info info_of(job_core& job, std::size_t depth) {
   info.cancelling = job.marked;
   info.dispatcher = job.ambient->where->name();
   info.origin = job.origin;
-  if (const void* name = find_value(job.ambient, task_name)) info.name = *static_cast<const std::string*>(name);
+  info.name = name_in(job.ambient);
   if (info.state == job_state::suspended) info.waits_for = wait_of(job);
   info.values = logged_values_in(job.ambient);
   info.stack = info.state == job_state::active ? active_stack(job) : stack_of(job);
@@ -146,6 +146,11 @@ std::vector<job_info> list_active_jobs(const job& root) {
   return jobs;
 }
 
+void job_counts::add(job_state state) noexcept {
+  const std::array counts{&created, &active, &suspended, &resuming};
+  if (state <= job_state::resuming) ++*counts[static_cast<std::size_t>(state)];
+}
+
 std::vector<job_counts> count_jobs(const job& root) {
   std::vector<job_counts> all;
   descent().walk(root.core(), [&](job_core& one, std::size_t /*depth*/) {
@@ -154,8 +159,7 @@ std::vector<job_counts> count_jobs(const job& root) {
     const std::string& name = one.ambient->where->name();
     auto found = std::find_if(all.begin(), all.end(), [&](const job_counts& at) { return at.dispatcher == name; });
     job_counts& counts = found != all.end() ? *found : all.emplace_back(job_counts{.dispatcher = name});
-    ++*std::array{&counts.created, &counts.active, &counts.suspended,
-                  &counts.resuming}[static_cast<std::size_t>(state)];
+    counts.add(state);
   });
   return all;
 }

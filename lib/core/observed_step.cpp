@@ -23,9 +23,12 @@ void step_observer::leave_this_thread() noexcept {
   if (*link != nullptr) *link = next_;
 }
 
+std::uintptr_t step_observer::job_in_step() noexcept { return reinterpret_cast<std::uintptr_t>(detail::running_job()); }
+
 observed_step::observed_step(detail::job_core& job) noexcept
     : info{.job = reinterpret_cast<std::uintptr_t>(&job),
            .first = job.next_step == detail::step::start,
+           .nested = job.depth != 0,
            .waited_for = detail::wait_of(job),
            .callable = &job.callable_type()},
       thread_(*job.thread) {

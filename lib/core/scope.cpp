@@ -75,7 +75,7 @@ void scope_core::launch(job_core& child, launch_mode mode) {
   // Most children are for the loop that the launcher and the scope are on, which cannot refuse them.
   thread_state& self = local_thread();
   if (child.ambient->where == self.queue_owner && context->where == self.queue_owner && mode == launch_mode::queued &&
-      (child.traits & job_core::daemon) == 0) [[likely]] {
+      (child.traits & job_core::daemon) == 0 && observer_of_all.load(std::memory_order_relaxed) == nullptr) [[likely]] {
     child.parent = this;
     child.lock.bias_to(self);
     const biased_mutex::guard held(owner->lock, self);

@@ -72,8 +72,10 @@ const job& exchange::launch(heddle::scope& connection, bool admitted) {
   loop_ = current_dispatcher();
   if (!routes_.observers.empty() || (route_ != nullptr && !route_->observers.empty())) began_ = now();
   const duration timeout = route_ != nullptr && route_->options.timeout ? *route_->options.timeout : no_timeout;
+  request_info info = identify();
+  if (route_ != nullptr) info.name = route_->task_name;
   job_ = launch_request(
-      connection, identify(), timeout, [this](heddle::scope& own) { return handle(own); },
+      connection, std::move(info), timeout, [this](heddle::scope& own) { return handle(own); },
       [this](const request_result<void>& result) { finish(result); });
   return job_;
 }
@@ -87,6 +89,7 @@ task<> exchange::handle(heddle::scope& own) {
   info_ = current_request();
   if (admitted_ && head_.query.size != 0) query_ = parameters(head_.query.in(text_));
   const handler& chosen = route_ != nullptr ? route_->answer : without_route;
+  co_await show_as(chosen.made_at());
   if (!admitted_) {
     answer_ = plain(503);
     answer_.headers.add("Retry-After", "1");

@@ -18,6 +18,7 @@ struct route {
   route_options options;
   std::vector<observer> observers{};  // of the routers that it was mounted from
   std::vector<std::string> parameter_names{};
+  std::string_view task_name{};
 };
 
 /// What a router holds. It does not change once a server has it, so all loops read it without a lock.

@@ -1,14 +1,30 @@
 #include <heddle/http/router.hpp>
 
+#include <mutex>
+#include <set>
 #include <stdexcept>
 
 #include "route_table.hpp"
 
 namespace heddle::http {
 
+namespace {
+
+/// A request's context may be carried beyond its server's end, and copying the name would cost every request.
+std::string_view keep_for_good(std::string text) {
+  static constinit std::mutex mutex;
+  static auto* const kept = new std::set<std::string>;
+  const std::lock_guard held(mutex);
+  return *kept->insert(std::move(text)).first;
+}
+
+}  // namespace
+
 void detail::route_table::add(route added) {
   added.parameter_names = trie.add(added.method, added.pattern, routes.size());
   if (added.method != route_trie::any_method) methods.set(added.method);
+  const bool any = added.method == route_trie::any_method;
+  added.task_name = keep_for_good((any ? "" : std::string(method_names.at(added.method)) + " ") + added.pattern);
   routes.push_back(std::move(added));
 }
 

@@ -22,6 +22,7 @@ constexpr auto accept_pause = 20ms;
 constexpr auto complaint_interval = 10s;
 // How many connections more than the least busy loop another may have, and still be given its turn.
 constexpr std::size_t tolerated_imbalance = 8;
+constexpr auto overlong_turn = std::chrono::milliseconds(20);
 
 // By default the kernel queues megabytes for a slow client, and reports room only when a third has gone: a client that
 // reads steadily would seem to make no progress. Accepted sockets inherit the setting.
@@ -59,7 +60,8 @@ class server::acceptor {
  private:
   task<> serve_in(scope& loops) {
     std::vector<job> running;
-    for (dispatcher* where : choose_loops()) {
+    loops_ = choose_loops();
+    for (dispatcher* where : loops_) {
       detail::worker& added = *workers_.emplace_back(std::make_unique<detail::worker>(shared));
       running.push_back(loops.launch(named("http server") + *where, [&added] { return added.run(); }));
     }
@@ -112,7 +114,7 @@ class server::acceptor {
                    : "heddle: the HTTP server could not accept a connection, and will try again")));
   }
 
-  // In turn, except that a loop whose connections last longer is passed over.
+  // In turn, except that a loop whose connections last longer is passed over, and so is one that is blocked.
   void hand_over(io::tcp_socket accepted) {
     const auto load = [](const auto& each) { return each->figures.connections.load(std::memory_order_relaxed); };
     std::size_t total = 0;
@@ -124,6 +126,10 @@ class server::acceptor {
     do {
       turn_ = (turn_ + 1) % workers_.size();
     } while (load(workers_[turn_]) > least + tolerated_imbalance);
+    // If all are, this comes full circle.
+    for (std::size_t left = loops_.size(); left != 0 && loops_[turn_]->statistics().turn_time > overlong_turn; --left) {
+      turn_ = (turn_ + 1) % workers_.size();
+    }
 
     const std::size_t cap = shared.options.limits.max_connections;
     const bool admitted = cap == 0 || total < cap;
@@ -142,6 +148,7 @@ class server::acceptor {
   io::endpoint local_;
   heddle::event drain_signal_;
   std::vector<std::unique_ptr<detail::worker>> workers_;
+  std::vector<dispatcher*> loops_;  // of the workers
   std::size_t turn_ = 0;
   std::atomic<bool> served_ = false;
 };

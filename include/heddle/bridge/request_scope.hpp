@@ -23,6 +23,9 @@ struct request_info {
   std::string id;
   /// The server's own span.
   trace_context trace;
+  /// What logs and task dumps call its tasks, such as "GET /users/{id}". The text must last as long as any copy of the
+  /// request's context, as a literal does.
+  std::string_view name{};
 
   /// From the request's `X-Request-Id`, `traceparent` and `tracestate` headers; give an empty view for one that is
   /// absent. A missing or unfit id is replaced by a random one. The trace goes on in a new span, or else starts here.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <heddle/code_location.hpp>
 #include <heddle/http/request.hpp>
 #include <heddle/http/response.hpp>
 #include <heddle/task.hpp>
@@ -47,6 +48,8 @@ struct erased_handler {
   virtual ~erased_handler() = default;
   virtual task<response> call(request& incoming) const = 0;
   virtual bool call_plain(request& incoming, response& answer) const = 0;
+
+  std::source_location made_at;
 };
 
 template <class Fn>
@@ -54,7 +57,7 @@ class handler_of final : public erased_handler {
   using result = typename handler_call<Fn>::value_type;
 
  public:
-  explicit handler_of(Fn fn) : fn_(std::move(fn)) {}
+  handler_of(Fn fn, std::source_location where) : fn_(std::move(fn)) { made_at = where; }
 
   task<response> call(request& incoming) const override {
     if constexpr (std::same_as<decltype(call_handler(fn_, incoming)), task<response>>) {
@@ -85,6 +88,7 @@ class handler_of final : public erased_handler {
  private:
   task<response> adapt(request& incoming) const {
     if constexpr (!handler_call<Fn>::value) {
+      co_await show_as(made_at);
       response answer;
       call_plain(incoming, answer);
       co_return answer;
@@ -112,14 +116,17 @@ class handler {
   /// Keeps `fn`, and so its captures, alive.
   template <class Fn>
     requires(!std::same_as<Fn, handler> && handler_function<Fn>)
-  handler(Fn fn)  // NOLINT(*-explicit-*)
-      : held_(std::make_shared<const detail::handler_of<Fn>>(std::move(fn))) {}
+  handler(Fn fn, std::source_location where = std::source_location::current())  // NOLINT(*-explicit-*)
+      : held_(std::make_shared<const detail::handler_of<Fn>>(std::move(fn), where)) {}
 
   /// Runs it.
   task<response> operator()(request& incoming) const { return held_->call(incoming); }
 
   /// If it is a plain function, runs it with no coroutine, fills in `answer`, which must be new, and gives true.
   bool answer_at_once(request& incoming, response& answer) const { return held_->call_plain(incoming, answer); }
+
+  /// Where it was made. A plain function has no frame of its own, so that is what a stall warning points at.
+  [[nodiscard]] std::source_location made_at() const noexcept { return held_->made_at; }
 
  private:
   std::shared_ptr<const detail::erased_handler> held_;
