@@ -6,6 +6,11 @@
 #ifdef HEDDLE_WITH_TLS
 #include <heddle/http/https.hpp>
 #endif
+#ifdef HEDDLE_WITH_INSPECTOR
+#include <heddle/observe/inspector.hpp>
+
+#include "../loop_recording/examples.hpp"
+#endif
 
 #include <getopt.h>
 
@@ -22,11 +27,12 @@ namespace {
 
 namespace http = heddle::http;
 
-constexpr const char* usage = R"(usage: heddle_server [--port N] [--loops N] [--cert FILE --key FILE]
+constexpr const char* usage = R"(usage: heddle_server [--port N] [--loops N] [--cert FILE --key FILE] [--inspect]
   --port N      listen on this port of 127.0.0.1; 0 picks a free one (default 8080)
   --loops N     the number of event loops (default: one for each CPU)
   --cert FILE   speak HTTPS with this PEM certificate chain...
   --key FILE    ...and this PEM key
+  --inspect     serve the live page at /debug/, with /debug/tasks and /debug/metrics
 )";
 
 struct settings {
@@ -34,6 +40,7 @@ struct settings {
   std::uint16_t loops = 0;
   std::string certificate;
   std::string key;
+  bool inspect = false;
   bool help = false;
 };
 
@@ -50,6 +57,7 @@ settings read_settings(int argc, char** argv) {
       {"loops", required_argument, nullptr, 'l'},
       {"cert", required_argument, nullptr, 'c'},
       {"key", required_argument, nullptr, 'k'},
+      {"inspect", no_argument, nullptr, 'i'},
       {"help", no_argument, nullptr, 'h'},
       {},
   });
@@ -59,6 +67,7 @@ settings read_settings(int argc, char** argv) {
     if (letter == 'l') given.loops = number(optarg);
     if (letter == 'c') given.certificate = optarg;
     if (letter == 'k') given.key = optarg;
+    if (letter == 'i') given.inspect = true;
     if (letter == 'h') given.help = true;
     if (letter == '?') throw std::invalid_argument("see --help");
   }
@@ -76,9 +85,20 @@ http::tls_layer tls_for(const settings& given) {
 #endif
 }
 
+heddle::task<> add_inspector([[maybe_unused]] http::router& routes) {
+#ifdef HEDDLE_WITH_INSPECTOR
+  auto recordings = co_await record_examples();
+  heddle::observe::mount_inspector(routes, {.recordings = std::move(recordings)});
+#else
+  throw std::invalid_argument("this build has no inspector: install nlohmann-json and build again");
+#endif
+}
+
 heddle::task<> serve(const settings& given) {
   heddle::io::signal_set stop{SIGTERM, SIGINT};
-  http::server server(make_routes(), {.port = given.port, .tls = tls_for(given)});
+  http::router routes = make_routes();
+  if (given.inspect) co_await add_inspector(routes);
+  http::server server(std::move(routes), {.port = given.port, .tls = tls_for(given)});
   std::printf("listening on %s\n", server.url().c_str());
   std::fflush(stdout);
 
