@@ -106,17 +106,21 @@ class cpu_pool::engine {
       pool.offers_wanted_ = false;
       pool.notify();
     }
+    [[nodiscard]] bool has_steps() const noexcept { return ring.size() != 0 || polled.size() != 0; }
 
     engine& pool;
     const std::size_t index;
     std::thread thread;
     stealing_deque ring;
+    stealing_deque polled;  // What it found ready while it was busy, which need not wait for all of `ring`.
 
     // The worker's own.
     alignas(64) runnable* running = nullptr;
     runnable* again = nullptr;  // The running step, if it has yielded. Nobody need be woken for that.
     bool looking = false;       // What it posts is work that it has found, and will answer for.
     bool overflowed = false;    // It posts to the shared queue, so as not to overtake what its ring had no room for.
+    bool polling_while_busy = false;
+    bool ran_polled = false;
     unsigned stride = 1;
     unsigned steps_left = 1;
     time_point looked_at;
@@ -161,11 +165,15 @@ class cpu_pool::engine {
 
   runnable* next_step(worker& self) noexcept {
     if (runnable* yielded = std::exchange(self.again, nullptr)) {
-      if (self.ring.size() == 0 && shared_.empty()) return yielded;
+      if (!self.has_steps() && shared_.empty()) return yielded;
       if (self.ring.size() == 0) take_shared(self);
       post_here(self, *yielded);
     }
-    return self.ring.pop();
+    // The two queues take turns, so that neither can starve the other.
+    self.ran_polled = !self.ran_polled && self.polled.size() != 0;
+    runnable* step = self.ran_polled ? self.polled.pop() : nullptr;
+    if (step == nullptr) step = self.ring.pop();
+    return step != nullptr ? step : self.polled.pop();
   }
 
   void post_here(worker& self, runnable& step) noexcept {
@@ -174,6 +182,7 @@ class cpu_pool::engine {
       self.again = &step;
       return;
     }
+    if (self.polling_while_busy && self.polled.push(step)) return;
     if (self.overflowed || !self.ring.push(step)) {
       self.overflowed = true;
       static_cast<void>(shared_.arrivals.push(step));
@@ -197,14 +206,14 @@ class cpu_pool::engine {
     self.stride = quick ? std::min(self.stride * 2, longest_stride) : std::max(self.stride / 4, 1U);
     self.steps_left = self.stride;
     // With nothing of its own it is about to search anyway, unless the shared queue keeps it busy.
-    if (self.ring.size() == 0 && self.again == nullptr && shared_.empty()) return;
+    if (!self.has_steps() && self.again == nullptr && shared_.empty()) return;
 
     bool found = take_shared(self);
     if (io_.is_open() && now - polled_at_.load(std::memory_order_relaxed) >= poll_interval) {
       polled_at_.store(now, std::memory_order_relaxed);
-      self.looking = true;
+      self.looking = self.polling_while_busy = true;
       found = poll() || found;
-      self.looking = false;
+      self.looking = self.polling_while_busy = false;
     }
     if (found) announce_work();
   }
@@ -248,6 +257,7 @@ class cpu_pool::engine {
       }
       return false;
     };
+    if (any_other([&](worker& victim) { return self.ring.steal_from(victim.polled); })) return true;
     if (any_other([&](worker& victim) { return self.ring.steal_from(victim.ring); })) return true;
     if (!any_other([&](worker& victim) { return (thorough || victim.in_use()) && victim.steal(); })) return false;
     offers_wanted_ = false;  // There may be more where that came from, so the next idle worker should look.
@@ -268,7 +278,7 @@ class cpu_pool::engine {
   [[nodiscard]] bool work_is_waiting() const noexcept {
     if (!shared_.empty() || !offers_wanted_ || (io_.is_open() && !polling_)) return true;
     const auto end = workers_.begin() + static_cast<std::ptrdiff_t>(started_.load());
-    return std::any_of(workers_.begin(), end, [](const auto& other) { return other->ring.size() != 0; });
+    return std::any_of(workers_.begin(), end, [](const auto& other) { return other->has_steps(); });
   }
 
   // Sleeping and waking.
@@ -304,7 +314,7 @@ class cpu_pool::engine {
       const std::uint64_t times = other.caught_up.load(std::memory_order_relaxed);
       const bool did = std::exchange(other.caught_up_before, times) != times;
       some = some || did;
-      each = each && (did || (other.ring.size() == 0 && !other.in_use()));
+      each = each && (did || (!other.has_steps() && !other.in_use()));
     }
     return some && each;
   }

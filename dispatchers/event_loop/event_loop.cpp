@@ -161,9 +161,12 @@ class event_loop::engine {
   }
 
   void poll() {
-    io.poll();
+    // Sleeping looks for I/O too, so a loop that is about to sleep spares itself the system call.
+    const bool polled = has_work() || clock != nullptr || spin_.will_spin();
+    if (polled) io.poll();
     pulse.next_turn(steady::now());
-    if (!has_work()) idle();
+    const bool slept = !has_work() && idle();
+    if (!polled && !slept) io.poll();
     drain_ticks();
     run_phase(loop_phase::poll);
     run_ready();
@@ -194,11 +197,12 @@ class event_loop::engine {
     }
   }
 
-  void idle() {
+  /// Says whether it slept.
+  bool idle() {
     tell(&loop_observer::went_idle);
     time_point deadline = timers.next_due();
     if (clock != nullptr) {
-      if (deadline <= now() || clock->idle_until(deadline)) return;
+      if (deadline <= now() || clock->idle_until(deadline)) return false;
       deadline = never;
     }
     const auto glance = [this] { return !inbox_.empty(); };
@@ -206,7 +210,7 @@ class event_loop::engine {
       io.poll();
       return has_work();
     };
-    if (spin_.wait(glance, search) || !inbox_.fall_asleep()) return;
+    if (spin_.wait(glance, search) || !inbox_.fall_asleep()) return false;
 
     const time_point slept_at = steady::now();
     pulse.fall_asleep(slept_at);
@@ -217,6 +221,7 @@ class event_loop::engine {
     const bool by_post = inbox_.wake_up();
     if (by_post) ++expected_wakes_;
     spin_.slept(woke_at - slept_at, by_post);
+    return true;
   }
 
   std::array<intrusive_list<phase_wait>, 7> waiting_;

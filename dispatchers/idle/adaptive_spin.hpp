@@ -19,7 +19,7 @@ class adaptive_spin {
   /// which may make a system call, every microsecond or so.
   template <class Glance, class Search>
   bool wait(Glance glance, Search search) {
-    if (credit_ < cost_of_miss) return false;
+    if (!will_spin()) return false;
     crowded_ = false;
     for (time_point ends = never;;) {
       for (int look = 0; look < glances_between_searches; ++look) {
@@ -34,6 +34,8 @@ class adaptive_spin {
     }
   }
 
+  [[nodiscard]] bool will_spin() const noexcept { return credit_ >= cost_of_miss; }
+
   /// Whether work comes quickly, but spinning for it would keep another thread from running.
   [[nodiscard]] bool crowded() const noexcept { return crowded_; }
 
@@ -45,7 +47,7 @@ class adaptive_spin {
   /// For a thread that has run out of steps, before it looks for more. Each look takes a cache line away from those who
   /// post. So while steps come several at a time, it first lets a batch gather.
   void let_batch_gather() noexcept {
-    if (!std::exchange(streaming_, false) || credit_ < cost_of_miss) return;
+    if (!std::exchange(streaming_, false) || !will_spin()) return;
     for (int look = 0; look < glances_between_searches; ++look) cpu_relax();
   }
 

@@ -143,6 +143,22 @@ TEST_CASE("workers that always have jobs of their own still serve other threads 
   }
 }
 
+TEST_CASE("a job that the poller finds ready does not wait for a busy worker's whole queue") {
+  int steps = 0;
+  const auto count_steps = [&]() -> task<> {
+    for (;; ++steps) co_await yield();
+  };
+  const auto measure = [&](scope& s) -> task<int> {
+    for (int i = 0; i != 100; ++i) s.launch_daemon(count_steps);
+    while (steps == 0) co_await yield();
+    const int steps_when_ready = co_await from_callback<int>([&](continuation<int> done) {
+      asio::post(current_dispatcher()->io_poller()->context(), [&steps, done] { done.resume(steps); });
+    });
+    co_return steps - steps_when_ready;
+  };
+  CHECK(run({.cpu_threads = 1}, [&] { return with_context(cpu, [&] { return with_scope(measure); }); }) <= 1);
+}
+
 TEST_CASE("an idle worker waits in the poller, which has no thread of its own") {
   thread_supply supply;
   cpu_pool pool({.threads = 1, .start_thread = supply.starter()});
