@@ -3,6 +3,7 @@ target_sources(heddle PRIVATE
   blocking_pool/abandonable.cpp
   blocking_pool/blocking_pool.cpp
   cpu_pool/cpu_pool.cpp
+  cpu_pool/sleeping.cpp
   event_loop/event_loop.cpp
   event_loop/loop_group.cpp
   event_loop/stall_watch.cpp

@@ -171,15 +171,15 @@ owned_scope::~owned_scope() {
 }
 
 void owned_scope::refuse_new_jobs() noexcept {
-  scope_core& scope = core();
+  scope_core& owned = core();
   canceller spread(local_thread());
-  biased_mutex::guard held(scope.owner->lock);
-  scope.closed = true;
-  scope.body_done = true;
-  if (scope.workers == 0) spread.cancel_children(scope);
-  const bool woken = scope.children.empty() && scope.owner->wake();
+  biased_mutex::guard held(owned.owner->lock);
+  owned.closed = true;
+  owned.body_done = true;
+  if (owned.workers == 0) spread.cancel_children(owned);
+  const bool woken = owned.children.empty() && owned.owner->wake();
   held.unlock();
-  if (woken) scope.owner->post(local_thread());
+  if (woken) owned.owner->post(local_thread());
 }
 
 task<> owned_scope::close() {

@@ -1,4 +1,4 @@
-/* dispatchers/cpu_pool/parking.hpp, as dispatchers/cpu_pool/cpu_pool.cpp uses it.
+/* dispatchers/cpu_pool/parking.hpp, as dispatchers/cpu_pool/ uses it.
  *
  * Three workers get five jobs. Another thread posts two that end at once and then two that never end, and one of those
  * posts a third that never ends. Once nothing moves, all three of those must be running: none is stranded in a queue,

@@ -109,7 +109,7 @@ def entries(text: str) -> Iterator[Entry]:
 
 def documented(header: Path) -> list[Entry]:
     found = entries(header.read_text(encoding="utf-8"))
-    return [entry for entry in found if not entry.comment[0].startswith("The core's side")]
+    return [entry for entry in found if not entry.comment[0].startswith(("The core's side", "The library's side"))]
 
 
 def section(header: Path) -> str:
@@ -142,7 +142,7 @@ def silent_on_cancellation() -> Iterator[str]:
         for entry in found:
             said = " ".join(entry.comment) + of_types.get(entry.owner, "")
             for waits in filter(None, map(WAITS.search, entry.declarations)):
-                if not re.search(r"[Cc]ancel|^As |\b[Aa]s `|^The same", said):
+                if not re.search(r"[Cc]ancel|^As |\b[Aa]s `|^The same|as above", said):
                     yield f"{header.relative_to(ROOT)}: say what cancelling {waits[1]} does"
 
 
