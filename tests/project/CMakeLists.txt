@@ -47,6 +47,7 @@ execute_process(COMMAND ${python} ${here}/doc_pages.py ${CMAKE_CURRENT_BINARY_DI
                 OUTPUT_VARIABLE doc_programs OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 foreach(program IN LISTS doc_programs)
   heddle_add_program(${program} ${CMAKE_CURRENT_BINARY_DIR}/${program}.cpp)
+  target_link_libraries(${program} PRIVATE heddle::testing)
   add_test(NAME ${program} COMMAND ${program})
   set_tests_properties(${program} PROPERTIES LABELS once FIXTURES_REQUIRED doc_programs TIMEOUT 120)
 endforeach()

@@ -2,9 +2,12 @@
 
 #include <heddle/dispatchers/testing.hpp>
 #include <heddle/heddle.hpp>
+#include <heddle/io/readiness.hpp>
 
 #include <doctest/doctest.h>
+#include <unistd.h>
 
+#include <array>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -147,6 +150,20 @@ TEST_CASE("with no timer set, a real thread is waited for without a hold") {
   std::jthread worker;
   auto start = [&](heddle::continuation<int> reply) { worker = std::jthread([reply] { reply.resume(7); }); };
   CHECK(testing::run({.patience = 5min}, [&] { return heddle::from_callback<int>(start); }) == 7);
+}
+
+TEST_CASE("a descriptor wakes a simulated task") {
+  testing::explore({.runs = 5, .each = {.patience = 5min}}, []() -> task<> {
+    std::array<int, 2> ends{};
+    REQUIRE(pipe(ends.data()) == 0);
+    auto write_later = [&]() -> task<> {
+      co_await heddle::sleep_for(1h);
+      REQUIRE(write(ends[1], "x", 1) == 1);
+    };
+    co_await heddle::when_all(heddle::io::wait_ready(ends[0], heddle::io::readable), write_later);
+    CHECK(testing::elapsed() == 1h);
+    for (const int end : ends) close(end);
+  });
 }
 
 TEST_CASE("a task's failure is thrown as it is") {
