@@ -89,17 +89,17 @@ bool scheduler::idle_until(time_point deadline) noexcept {
     plan_->between_steps();
     if (plan_->done() != was_done) return true;
   }
-  const time_point next = std::min(deadline, timers_.next_due());
-  if (next <= now()) {
-    move_clock(next);
+  const time_point soonest = std::min(deadline, timers_.next_due());
+  if (soonest <= now()) {
+    move_clock(soonest);
   } else if (*holds_ != 0) {
     if (!wait_for_threads(std::max<duration>(options_.patience, 1min))) decide(verdict::stuck);
   } else if (holds_taken_.exchange(false)) {
     // A thread may have posted, and let go, since the loop last looked.
   } else if (idle_wait* waiter = idle_waiters_.pop_front()) {
     waiter->complete();
-  } else if (next != never && next <= limit_) {
-    move_clock(next);
+  } else if (soonest != never && soonest <= limit_) {
+    move_clock(soonest);
     // An interval of the loop's own runs its job without a post.
     count_step();
   } else if (limit_ != never) {

@@ -8,3 +8,9 @@ add_test(NAME stress COMMAND heddle_stress)
 
 heddle_add_test(faults faults_test.cpp scarce_memory.cpp)
 target_link_libraries(test_faults PRIVATE heddle_random_programs heddle::testing)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  # The race detector's operator new can be replaced only if it is in a shared library.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-resource-dir OUTPUT_VARIABLE resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  target_link_options(test_faults PRIVATE -shared-libsan -frtlib-add-rpath -Wl,-rpath,${resources}/lib/linux)
+endif()

@@ -105,7 +105,8 @@ TEST_CASE("random programs keep the rules, and leak nothing, whichever allocatio
 }
 
 TEST_CASE("a real runtime gives bad_alloc or the right result, and leaks nothing, whichever allocation fails") {
-  const heddle::runtime_options quiet{.on_error = [](const heddle::unhandled_failure&) {}, .cpu_threads = 2};
+  const heddle::runtime_options quiet{
+      .on_error = [](const heddle::unhandled_failure&) {}, .cpu_threads = 2, .stall_warning = heddle::duration::max()};
   REQUIRE(heddle::run(quiet, tour) == 10);
   for (const bool stays_scarce : {false, true}) {
     long allowed = 0;

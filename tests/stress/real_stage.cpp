@@ -20,7 +20,11 @@ void watch(const std::stop_token& finished, const heddle::job& root) {
 }  // namespace
 
 real_stage::real_stage(std::uint64_t first_seed, std::uint64_t programs)
-    : runtime({.on_error = shared.handler(), .loops = 2, .cpu_threads = 3, .blocking_threads = 3}),
+    : runtime({.on_error = shared.handler(),
+               .loops = 2,
+               .cpu_threads = 3,
+               .blocking_threads = 3,
+               .stall_warning = heddle::duration::max()}),
       one_at_a_time_(runtime.dispatcher_for(heddle::cpu), 1),
       two_at_a_time_(runtime.dispatcher_for(heddle::blocking), 2),
       watchdog_(watch, runtime.root()) {
