@@ -41,6 +41,7 @@ std::string shorten(string_view signature) {
     if (bare.ends_with(qualifier)) bare.resize(bare.size() - qualifier.size());
   }
   replace_all(bare, "::operator::", "::");
+  replace_all(bare, "lambda::operator", "lambda");
   if (bare.ends_with("::operator")) bare += "()";
   // The type of a function pointer has no name in it.
   return bare.empty() || bare.back() == ' ' ? std::string(signature) : bare.substr(bare.rfind(' ') + 1);

@@ -62,7 +62,7 @@ class Program:
         try:
             self.entry = int(gdb.parse_and_eval("(unsigned long) &heddle_debugger"))
         except gdb.error as error:
-            raise gdb.GdbError("heddle_debugger is missing: the program does not use heddle, or is stripped") from error
+            raise gdb.GdbError("heddle is not loaded, or is stripped: run the program, or load its symbols") from error
         layout = c_string(number(self.entry)).decode() if number(self.entry) else ""
         self.layout = {name: int(value) for name, value in re.findall(r"(.+)=(\d+)", layout)}
         self.all_frames = all_frames

@@ -32,7 +32,7 @@ class Command(unittest.TestCase):
             self.check_tree(gdb(["heddle-tasks"], core))
 
     def test_it_says_when_there_is_no_runtime(self):
-        self.assertIn("No heddle runtime is alive.", gdb(["heddle-tasks"]))
+        self.assertIn("No heddle runtime is alive.", gdb(["break main", "run", "heddle-tasks", "kill"]))
 
 
 if __name__ == "__main__":

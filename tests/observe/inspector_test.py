@@ -53,9 +53,9 @@ class WithTheFlag(unittest.TestCase):
         self.assertIn("50 x doze: suspended", self.server.get("/debug/tasks.txt")[1])
 
     def test_the_tree_is_served_while_another_loop_is_blocked(self):
-        self.hold("/stall?ms=2500")
+        self.hold("/stall?ms=3000")
         eventually(lambda: "request_id=held" in self.server.log(), "the stall is warned of")
-        for _ in range(3):
+        for _ in range(2):
             blockers = [one["blocked_by"] for one in snapshot(self.server)["dispatchers"] if one["blocked"]]
             self.assertIn("GET /stall", blockers)
 

@@ -224,6 +224,14 @@ TEST_CASE("function names are shortened alike under every compiler") {
   CHECK_FALSE(heddle::inside_heddle(shop::in_a_lambda()));
 }
 
+TEST_CASE("a dispatcher that is only known from its jobs is not said to have no threads") {
+  heddle::single_thread own("unlisted");
+  const std::string text =
+      heddle::run([&] { return heddle::with_context(own, [] { return observe::metrics().text(); }); });
+  check_contains(text, R"(heddle_jobs{dispatcher="unlisted",state="active"} 1)");
+  check_lacks(text, R"(heddle_threads{dispatcher="unlisted"})");
+}
+
 TEST_CASE("metrics count and time requests by method, route pattern and status") {
   http::router routes;
   const observe::metrics meter;

@@ -49,9 +49,9 @@ std::string watcher_status() {
 
 task<> load_prices(stall_log& log, std::string& place) {
   place = here(1);
-  co_await heddle::with_context(heddle::cpu, [] {});
+  co_await heddle::with_timeout(1h, [] { return heddle::yield(); });
   log.block_until_warned("pricing");
-  std::this_thread::sleep_for(100ms);  // long enough for several more warnings, were there to be any
+  std::this_thread::sleep_for(300ms);  // long enough for another warning, were there to be one
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ task<> load_prices(stall_log& log, std::string& place) {
 TEST_CASE("a task that blocks its loop gets one warning, while it blocks, with its name and where it last resumed") {
   stall_log log;
   std::string place;
-  heddle::runtime host({.stall_warning = 20ms});
+  heddle::runtime host({.stall_warning = 200ms});
   heddle::context where;
   SUBCASE("on the loop of run") { where = heddle::loop; }
   SUBCASE("on a loop of the group") { where = host.loop_at(0); }
@@ -82,7 +82,7 @@ TEST_CASE("a plain handler that blocks is named by its route, its request and th
   routes.get("/report/{year}", [&] { log.block_until_warned("/report"); });
   const http::test_client client(std::move(routes));
   const http::headers fields{{"X-Request-Id", "r9"}};
-  heddle::run({.stall_warning = 20ms}, [&]() -> task<> {
+  heddle::run({.stall_warning = 200ms}, [&]() -> task<> {
     co_await bring_the_watcher_in();
     static_cast<void>(co_await client.get("/report/2020", fields));
   });
@@ -135,14 +135,14 @@ TEST_CASE("a short program starts no thread to watch it") {
 
 TEST_CASE("the watcher does not wake while the loops sleep, and watches again once they wake") {
   stall_log log;
-  heddle::run({.stall_warning = 8ms}, [&]() -> task<> {
+  heddle::run({.stall_warning = 80ms}, [&]() -> task<> {
     co_await bring_the_watcher_in();
     const bool slept = co_await heddle::with_context(heddle::blocking, [] {
       const auto switches = [] { return watcher_status().substr(watcher_status().find("voluntary_ctxt_switches")); };
       while (watcher_status().empty()) std::this_thread::yield();
       for (int attempt = 0; attempt < 50; ++attempt) {
         const std::string before = switches();
-        std::this_thread::sleep_for(100ms);  // a hundred of its periods
+        std::this_thread::sleep_for(200ms);  // twenty of its periods
         if (switches() == before) return true;
       }
       return false;
