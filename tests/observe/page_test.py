@@ -4,6 +4,7 @@ import unittest
 from urllib.parse import quote
 
 from browser import Browser
+from running_server import eventually
 from specimen import start_specimen
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>&amp;'
@@ -67,9 +68,18 @@ class Page(unittest.TestCase):
         self.assertEqual(self.browser.texts(".card h3 span"),
                          ["main", "heddle-loop-0", "heddle-loop-1", "heddle-cpu", "heddle-block"])
         self.hold("/checkout?work=600000")
-        self.browser.wait_for(".card", "active1")
+        self.browser.wait_for(".card:nth-child(4)", "active1")
         self.browser.wait_for(".row", "GET /checkout")
         self.browser.wait_for(".row", "activeheddle-cpu")
+
+    def test_it_says_who_blocks_a_loop(self):
+        self.browser.click("#pause")
+        self.hold("/report")
+        self.addCleanup(self.shop.get, "/release")
+        eventually(lambda: "GET /report" in self.shop.log(), "the stall is warned of")
+        self.browser.click("#pause")
+        self.browser.wait_for(".alert", "by GET /report")
+        self.assertEqual(len(self.browser.texts(".card.blocked")), 1)
 
     def test_the_timeline_shows_a_request_crossing_threads(self):
         self.browser.click("nav a", "timeline")

@@ -5,6 +5,7 @@
 #include <heddle/io/signals.hpp>
 #include <heddle/observe/inspector.hpp>
 
+#include <atomic>
 #include <cstdio>
 #include <thread>
 
@@ -51,12 +52,15 @@ task<std::string> checkout(http::request& request) {
 task<> open_shop() {
   heddle::io::signal_set stop{SIGTERM};
   heddle::event stopped;
+  std::atomic<bool> released = false;
   auto recordings = co_await record_examples();
 
   http::router routes;
   routes.get("/checkout", checkout);
-  routes.get("/report", [](http::request& request) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(request.query().get<unsigned>("ms")));
+  routes.get("/report", [&] { released.wait(false); });  // blocks its loop
+  routes.get("/release", [&] {
+    released = true;
+    released.notify_all();
   });
   routes.get("/named", [&](http::request& request) {
     const auto name = request.query().get<std::string>("name");

@@ -31,13 +31,15 @@ http::response serve(const page_file& file) {
   return {200, {{"Content-Type", type}}, std::string(file.text)};
 }
 
-task<http::response> add_safety_fields(http::request& /*asked*/, http::next rest) {
+task<http::response> add_fields(http::request& /*asked*/, http::next rest) {
   http::response answer = co_await rest();
   answer.headers.set("Content-Security-Policy",
                      "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
                      "base-uri 'none'; frame-ancestors 'none'");
   answer.headers.set("X-Content-Type-Options", "nosniff");
   answer.headers.set("Cache-Control", "no-store");
+  // A connection stays on its loop, blocked or not. A new one is given to a loop that is running.
+  answer.headers.set("Connection", "close");
   co_return answer;
 }
 
@@ -69,7 +71,7 @@ void mount_inspector(http::router& routes, inspector_options options) {
   if (!options.meter) options.meter.emplace(options.of).count_requests(routes);
 
   http::router own;
-  own.use(add_safety_fields);
+  own.use(add_fields);
   for (const page_file& file : page_files) {
     own.get(file.name == "index.html" ? "/" : "/" + std::string(file.name), [&file] { return serve(file); });
   }

@@ -28,7 +28,8 @@ export function show(parent, children) {
 }
 
 export async function ask(path, method = 'GET') {
-  const answer = await fetch(path, {method});
+  // A request may have reached a loop just as that became blocked. The next one will go to another.
+  const answer = await fetch(path, {method, cache: 'no-store', signal: AbortSignal.timeout(8000)});
   if (!answer.ok) throw new Error(`${answer.status} ${answer.statusText}`);
   return answer.status === 204 ? null : answer.json();
 }
