@@ -17,24 +17,22 @@ namespace {
 /// Callers that time out leave their commands behind, and those must not pile up without end.
 constexpr std::size_t max_unanswered = 100'000;
 
-reply copy_of(const redisReply& from) {
-  reply copy;
+void copy_reply(const redisReply& from, reply& to) {
   if (from.type == REDIS_REPLY_INTEGER) {
-    copy.integer = from.integer;
+    to.integer = from.integer;
   } else if (from.type == REDIS_REPLY_ARRAY) {
-    for (const redisReply* element : std::span(from.element, from.elements)) copy.elements.push_back(copy_of(*element));
+    for (const redisReply* each : std::span(from.element, from.elements)) copy_reply(*each, to.elements.emplace_back());
   } else if (from.type != REDIS_REPLY_NIL) {
-    copy.text.emplace(from.str, from.len);
+    to.text.emplace(from.str, from.len);
   }
-  return copy;
 }
 
 bool has_one_reply(std::string_view command) {
-  for (const std::string_view name :
-       {"subscribe", "psubscribe", "ssubscribe", "unsubscribe", "punsubscribe", "monitor"}) {
-    if (command.size() == name.size() && strncasecmp(command.data(), name.data(), name.size()) == 0) return false;
-  }
-  return true;
+  const auto ends_with = [&](std::string_view end) {
+    return command.size() >= end.size() &&
+           strncasecmp(&command[command.size() - end.size()], end.data(), end.size()) == 0;
+  };
+  return !ends_with("subscribe") && !ends_with("monitor");
 }
 
 }  // namespace
@@ -60,65 +58,95 @@ class connection {
   }
   connection(const connection&) = delete;
   connection& operator=(const connection&) = delete;
-  ~connection() {
+  ~connection() { close(); }
+
+  void close() noexcept {
     if (is_open()) redisAsyncFree(context_);
   }
 
   [[nodiscard]] bool is_open() const noexcept { return context_ != nullptr; }
 
   /// Serves the connection until it is lost.
-  static heddle::task<> run(std::shared_ptr<connection> self) { co_await self->driver_.run(); }
+  heddle::task<> run() { return driver_.run(); }
 
-  void send(std::span<const std::string_view> words, heddle::continuation<reply> caller) {
-    if (callers_.size() == max_unanswered) throw connection_error(name_ + ": too many commands are unanswered");
-    callers_.push_back(std::move(caller));
-    try {
-      queue(words, on_reply);
-    } catch (...) {
-      callers_.pop_back();
-      throw;
+  /// One command's wait for its reply. `from_callback` would do, but pays for threads that there are none of here.
+  class exchange final : public heddle::suspension {
+   public:
+    exchange(connection& link, std::span<const std::string_view> words) noexcept : link_(link), words_(words) {}
+
+    void start() {
+      if (link_.callers_.size() == max_unanswered)
+        throw connection_error(link_.name_ + ": too many commands are unanswered");
+      place_ = &link_.callers_.emplace_back(this);
+      if (link_.queue(words_, on_reply)) return;
+      link_.callers_.pop_back();
+      throw connection_error(link_.name_ + ": the connection takes no more commands");
     }
-  }
+
+    // hiredis has copied the words, so a caller that is cancelled need not wait for the reply.
+    bool cancel() noexcept override {
+      *place_ = nullptr;
+      return true;
+    }
+
+    reply&& result() {
+      if (failure) std::rethrow_exception(failure);
+      return std::move(answer);
+    }
+
+    [[nodiscard]] const char* what() const noexcept override { return "a reply from Redis"; }
+
+    reply answer;
+    std::exception_ptr failure;
+
+   private:
+    connection& link_;
+    std::span<const std::string_view> words_;
+    exchange** place_ = nullptr;
+  };
 
   void subscribe(std::string_view channel, heddle::flow_feed<std::string> feed) {
     feed_ = std::move(feed);
-    queue(std::array<std::string_view, 2>{"SUBSCRIBE", channel}, on_message);
+    if (!queue(std::array<std::string_view, 2>{"SUBSCRIBE", channel}, on_message)) throw std::bad_alloc();
   }
 
  private:
   static connection& from(void* self) noexcept { return *static_cast<connection*>(self); }
   [[nodiscard]] int fd() const noexcept { return context_->c.fd; }
 
-  void queue(std::span<const std::string_view> words, redisCallbackFn* callback) {
+  bool queue(std::span<const std::string_view> words, redisCallbackFn* callback) noexcept try {
     starts_.clear();
     sizes_.clear();
     for (const std::string_view word : words) {
       starts_.push_back(word.empty() ? "" : word.data());
       sizes_.push_back(word.size());
     }
-    if (redisAsyncCommandArgv(context_, callback, this, static_cast<int>(words.size()), starts_.data(),
-                              sizes_.data()) != REDIS_OK) {
-      throw connection_error(name_ + ": the connection takes no more commands");
-    }
+    const int count = static_cast<int>(words.size());
+    return redisAsyncCommandArgv(context_, callback, this, count, starts_.data(), sizes_.data()) == REDIS_OK;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 
   // hiredis frees a reply when its callback returns. It passes null as the connection ends, which `on_end` deals with.
   static void on_reply(redisAsyncContext* /*context*/, void* answer, void* self) noexcept {
     if (answer == nullptr) return;
     const auto& raw = *static_cast<const redisReply*>(answer);
-    const heddle::continuation<reply> caller = std::move(from(self).callers_.front());
+    exchange* const caller = from(self).callers_.front();
     from(self).callers_.pop_front();
+    if (caller == nullptr) return;
     try {
       if (raw.type == REDIS_REPLY_ERROR) throw command_error(std::string(raw.str, raw.len));
-      caller.resume(copy_of(raw));
+      copy_reply(raw, caller->answer);
     } catch (...) {
-      caller.fail(std::current_exception());
+      caller->failure = std::current_exception();
     }
+    caller->complete();
   }
 
   static void on_message(redisAsyncContext* /*context*/, void* answer, void* self) noexcept try {
     if (answer == nullptr) return;
-    reply pushed = copy_of(*static_cast<const redisReply*>(answer));
+    reply pushed;
+    copy_reply(*static_cast<const redisReply*>(answer), pushed);
     if (pushed.elements.at(0).text == "message") from(self).feed_.push(std::move(pushed.elements.at(2).text.value()));
   } catch (...) {
     from(self).feed_.fail(std::current_exception());
@@ -131,12 +159,16 @@ class connection {
     driver_.forget(fd());
     driver_.stop();
     context_ = nullptr;
-    for (const auto& caller : callers_) caller.fail(failure);
+    for (exchange* caller : callers_) {
+      if (caller == nullptr) continue;
+      caller->failure = failure;
+      caller->complete();
+    }
     feed_.fail(failure);
   }
 
   std::string name_;
-  std::deque<heddle::continuation<reply>> callers_;  // Replies come in the order of the commands.
+  std::deque<exchange*> callers_;  // In the order that replies come, with null for those that have left.
   heddle::flow_feed<std::string> feed_;
   std::vector<const char*> starts_;
   std::vector<std::size_t> sizes_;
@@ -152,33 +184,34 @@ client::client(heddle::io::endpoint server)
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-std::shared_ptr<connection> client::connect_if_needed() {
-  if (auto existing = current_.lock(); existing && existing->is_open()) return existing;
-  auto made = std::make_shared<connection>(server_);
-  jobs_.launch(connection::run, made);
-  current_ = made;
-  return made;
+connection& client::connect_if_needed() {
+  if (!current_ || !current_->is_open()) {
+    auto made = std::make_shared<connection>(server_);
+    // However the job ends, even before it has started, it closes the connection on the loop.
+    auto close_it = [made](connection* link) { link->close(); };
+    jobs_.launch(
+        [link = std::unique_ptr<connection, decltype(close_it)>(made.get(), close_it)] { return link->run(); });
+    current_ = std::move(made);
+  }
+  return *current_;
 }
 
 heddle::task<reply> client::send(std::span<const std::string_view> words) {
+  if (heddle::current_dispatcher() != &home_)
+    co_return co_await heddle::with_context(home_, [&] { return send(words); });
   if (words.empty() || !has_one_reply(words.front())) {
     throw std::invalid_argument("command takes a command that has one reply: for messages, use subscribe");
   }
-  return heddle::with_context(home_, [this, words] {
-    // hiredis copies the words, so a caller that is cancelled need not wait for the reply.
-    return heddle::from_callback<reply>(heddle::abandon_on_cancel, [this, words](heddle::continuation<reply> caller) {
-      connect_if_needed()->send(words, std::move(caller));
-    });
-  });
+  co_return co_await connection::exchange(connect_if_needed(), words);
 }
 
 heddle::flow<std::string> client::subscribe(std::string channel) {
   return heddle::callback_flow<std::string>([this, channel = std::move(channel)](heddle::flow_feed<std::string> feed) {
     const heddle::job listener = jobs_.launch([this, channel, feed]() -> heddle::task<> {
       try {
-        const auto link = std::make_shared<connection>(server_);
-        link->subscribe(channel, feed);
-        co_await connection::run(link);
+        connection link(server_);
+        link.subscribe(channel, feed);
+        co_await link.run();
       } catch (...) {
         feed.fail(std::current_exception());
       }

@@ -61,12 +61,12 @@ class client {
 
  private:
   heddle::task<reply> send(std::span<const std::string_view> words);
-  std::shared_ptr<connection> connect_if_needed();
+  connection& connect_if_needed();
 
   heddle::io::endpoint server_;
   heddle::dispatcher& home_;
   heddle::owned_scope jobs_;
-  std::weak_ptr<connection> current_;  // Its job owns it.
+  std::shared_ptr<connection> current_;
 };
 
 }  // namespace redis

@@ -22,14 +22,14 @@ namespace {
 using heddle::task;
 
 /// Nanoseconds for each `operation`, with `width` tasks awaiting one after another.
-template <class Operation>
-double time_tasks(heddle::runtime& runtime, int width, Operation operation) {
+template <class Operation, class IsRight>
+double time_tasks(heddle::runtime& runtime, int width, Operation operation, IsRight is_right) {
   return bench::ns_per_operation([&](std::int64_t left) {
     runtime.run([&] {
       return heddle::with_scope([&](heddle::scope& s) {
         for (int each = 0; each < width; ++each) {
           s.launch([&]() -> task<> {
-            while (left-- > 0) co_await operation();
+            while (left-- > 0) bench::verify(is_right(co_await operation()), "reply");
           });
         }
       });
@@ -43,9 +43,9 @@ double redis_through_heddle(int width) {
   heddle::runtime runtime;
   std::optional<redis::client> cache;
   runtime.run([&] { cache.emplace(heddle::io::endpoint::loopback(redis_port())); });
-  const double time = time_tasks(runtime, width, [&]() -> task<> {
-    bench::verify((co_await cache->command("INCR", "count")).integer > 0, "INCR");
-  });
+  const double time = time_tasks(
+      runtime, width, [&] { return cache->command("INCR", "count"); },
+      [](const redis::reply& got) { return got.integer > 0; });
   runtime.run([&] { return cache->close(); });
   return time;
 }
@@ -105,9 +105,9 @@ double curl_through_heddle(int width) {
   const greeter server;
   heddle::runtime runtime;
   const heddle::http::client web({.proxy = ""});
-  return time_tasks(runtime, width, [&, url = server.url()]() -> task<> {
-    bench::verify((co_await web.get(url)).body == greeting, "GET");
-  });
+  return time_tasks(
+      runtime, width, [&, url = server.url()] { return web.get(url); },
+      [](const heddle::http::response& got) { return got.body == greeting; });
 }
 
 /// Sets each handle's options once and reuses it, and keeps no header.
