@@ -16,9 +16,6 @@ using namespace std::chrono_literals;
 
 namespace {
 
-/// How long clean-up waits for the server. After that the connection is closed, which also ends its transaction.
-constexpr auto patience = 1s;
-
 bool succeeded(const PGresult* result) {
   const ExecStatusType status = PQresultStatus(result);
   return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY;
@@ -37,10 +34,12 @@ std::optional<std::string> rows::at(int row, int column) const {
   return std::string(PQgetvalue(result, row, column), PQgetlength(result, row, column));
 }
 
-heddle::task<connection> connection::open(std::string settings) {
+heddle::task<connection> connection::open(std::string settings, heddle::duration patience) {
   // Starting blocks while it looks up the host and reads the password file.
-  connection made(co_await heddle::abandonable(
-      [](const std::string& text) { return handle(PQconnectStart(text.c_str())); }, std::move(settings)));
+  connection made(
+      co_await heddle::abandonable([](const std::string& text) { return handle(PQconnectStart(text.c_str())); },
+                                   std::move(settings)),
+      patience);
   PGconn* const link = made.link_.get();
   if (PQstatus(link) == CONNECTION_BAD) made.throw_lost();
   for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK; step = PQconnectPoll(link)) {
@@ -116,7 +115,7 @@ heddle::task<> connection::interrupt(std::shared_ptr<PGresult>& last) {
   };
   const std::shared_ptr<PGcancel> key(PQgetCancel(link_.get()), PQfreeCancel);
   try {
-    co_await heddle::with_timeout(patience, [&]() -> heddle::task<> {
+    co_await heddle::with_timeout(patience_, [&]() -> heddle::task<> {
       // The server ignores a request that overtakes the statement, so it is repeated.
       while (PQtransactionStatus(link_.get()) == PQTRANS_ACTIVE) {
         co_await heddle::abandonable(ask_to_stop, key);
@@ -144,14 +143,14 @@ heddle::task<> connection::roll_back() {
   const PGTransactionStatusType state = PQtransactionStatus(link_.get());
   if (state != PQTRANS_INTRANS && state != PQTRANS_INERROR) co_return;
   try {
-    co_await heddle::with_timeout(patience, [this] { return query("ROLLBACK"); });
+    co_await heddle::with_timeout(patience_, [this] { return query("ROLLBACK"); });
   } catch (const std::exception&) {
     link_.reset();
   }
 }
 
-database::database(const std::string& settings, std::ptrdiff_t size)
-    : pool_(size, [settings] { return connection::open(settings); }, &connection::is_reusable) {}
+database::database(const std::string& settings, std::ptrdiff_t size, heddle::duration patience)
+    : pool_(size, [=] { return connection::open(settings, patience); }, &connection::is_reusable) {}
 
 heddle::task<rows> database::execute(const char* sql, std::vector<parameter> values) {
   co_return co_await heddle::bracket([this] { return pool_.acquire(); },

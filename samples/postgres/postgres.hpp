@@ -55,9 +55,10 @@ class rows {
 class connection {
  public:
   /// Takes a URL or libpq's `key=value` settings. If cancelled, the attempt is closed.
-  static heddle::task<connection> open(std::string settings);
+  /// Clean-up waits `patience` for the server, and then closes the connection, which also ends its transaction.
+  static heddle::task<connection> open(std::string settings, heddle::duration patience);
 
-  /// Runs one statement. If cancelled, the server is told to stop it, and is waited for up to a second. A statement
+  /// Runs one statement. If cancelled, the server is told to stop it, and is waited for. A statement
   /// that finishes all the same gives its rows, so the caller knows that it had its effect.
   template <class... Values>
   heddle::task<rows> query(const char* sql, const Values&... values) {
@@ -74,7 +75,7 @@ class connection {
   };
   using handle = std::unique_ptr<PGconn, finisher>;
 
-  explicit connection(handle opened) noexcept : link_(std::move(opened)) {}
+  connection(handle opened, heddle::duration patience) noexcept : link_(std::move(opened)), patience_(patience) {}
 
   heddle::task<rows> execute(const char* sql, std::vector<parameter> values);
   heddle::task<> receive(std::shared_ptr<PGresult>& last);
@@ -84,12 +85,13 @@ class connection {
   [[noreturn]] void throw_lost() const;
 
   handle link_;
+  heddle::duration patience_;
 };
 
 /// Up to `size` connections, opened on demand, which tasks on any thread may share. A dead one is replaced.
 class database {
  public:
-  database(const std::string& settings, std::ptrdiff_t size);
+  database(const std::string& settings, std::ptrdiff_t size, heddle::duration patience = std::chrono::seconds(1));
 
   /// As `connection::query`, on whichever connection is free first.
   template <class... Values>

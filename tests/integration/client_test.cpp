@@ -1,6 +1,8 @@
 #include <heddle/bridge/request_scope.hpp>
 #include <heddle/http/client.hpp>
 
+#include "../dispatchers/hand_cranked_loop.hpp"
+#include "refusing_port.hpp"
 #include "scripted_server.hpp"
 
 #include <thread>
@@ -203,12 +205,11 @@ TEST_CASE("what could smuggle a request, or is not HTTP, is refused before anyth
 }
 
 TEST_CASE("an error names the host, and nothing else of the URL") {
-  scripted_server server;
-  const std::string host = server.host();
-  server.listener.close();
+  const refusing_port nobody;
+  const std::string host = nobody.address.to_string();
   on_loop([&]() -> task<> {
-    const auto failure =
-        co_await failure_of<http::client_error>(http::client().get("http://me:secret@" + host + "/?secret"));
+    const auto failure = co_await failure_of<http::client_error>(
+        http::client({.proxy = ""}).get("http://me:secret@" + host + "/?secret"));
     CHECK(failure.cause() == reason::unreachable);
     CHECK(has(failure.what(), "GET " + host));
     CHECK(!has(failure.what(), "secret"));
@@ -274,6 +275,20 @@ TEST_CASE("one client serves several loops at once, and one runtime after anothe
   for (int runtime = 0; runtime < 2; ++runtime) on_loop([&] { return cancelled_after(serve, ask_everywhere); });
 }
 
+TEST_CASE("a request runs on someone else's loop, which has no poller") {
+  scripted_server server;
+  const http::client web;
+  hand_cranked_loop host;
+  heddle::runtime runtime;
+  heddle::owned_scope jobs(runtime, host);
+  std::string body;
+  jobs.launch([&] { return server.answer_once("HTTP/1.0 200 OK\r\n\r\nhello"); });
+  host.drain(jobs.launch([&]() -> task<> { body = (co_await web.get(server.url())).body; }));
+  runtime.root().cancel();
+  host.drain(runtime.root());
+  CHECK(body == "hello");
+}
+
 TEST_CASE("requests wait for a connection past the limit for a host, and one that is cancelled there is never sent") {
   play(
       [](http::client& web, scripted_server& server) -> task<> {
@@ -322,12 +337,15 @@ TEST_CASE("redirects are followed only if asked, so far, and never to another pr
         const http::response got = co_await web.post(server.url(), "text/plain", "");
         CHECK(got.body == "there");
         CHECK(!got.headers.contains("Location"));
+        http::client_request removal{.method = "DELETE", .url = server.url()};
+        CHECK((co_await web.send(std::move(removal))).status == 303);
         CHECK((co_await failure_of<http::client_error>(web.get(server.url()))).cause() == reason::bad_response);
       },
       [](scripted_server& server) -> task<> {
         const auto client = co_await server.accept();
         co_await client->answer("moved", "303 See Other\r\nLocation: /b");
         CHECK((co_await client->answer("there")).starts_with("GET /b "));
+        co_await client->answer("", "303 See Other\r\nLocation: /b");
         for (int hop = 0; hop < 2; ++hop) co_await client->answer("", "302 Found\r\nLocation: /");
       },
       {.max_redirects = 1});

@@ -29,7 +29,7 @@ task<std::string> value_of(task<postgres::rows> query) {
 /// `db` has one connection, so that a test sees what is left on it. `admin` watches from another.
 void with_postgres(const std::function<task<>(database& db, database& admin)>& body) {
   on_loop([&]() -> task<> {
-    database db(settings(), 1);
+    database db(settings(), 1, 1min);
     database admin(settings(), 1);
     co_await admin.query("CREATE TABLE notes (text text)");
     co_await heddle::finally([&] { return body(db, admin); }, [&] { return admin.query("DROP TABLE notes"); });

@@ -1,8 +1,8 @@
 #include <heddle/flow/flows.hpp>
-#include <heddle/io/tcp.hpp>
 
 #include "checks.hpp"
 #include "redis.hpp"
+#include "refusing_port.hpp"
 
 #include <cstdlib>
 
@@ -86,7 +86,8 @@ TEST_CASE("a lost Redis connection fails its commands, and the next one connects
 }
 
 TEST_CASE("a Redis that is not there is named in the error") {
-  const heddle::io::endpoint nobody = heddle::io::tcp_listener(heddle::io::endpoint::loopback()).local_endpoint();
+  const refusing_port held;
+  const heddle::io::endpoint nobody = held.address;
   on_loop([&]() -> task<> {
     redis::client cache(nobody);
     CHECK(has((co_await failure_of<redis::connection_error>(cache.command("PING"))).what(), nobody.to_string()));

@@ -32,7 +32,7 @@ struct client_options {
   /// How long a request may wait for a server that neither sends nor takes a byte. To limit a whole request, use
   /// `with_timeout`.
   duration idle_timeout = std::chrono::seconds(60);
-  /// How many redirects to follow. With zero, a redirect is given as the response.
+  /// How many redirects a GET, HEAD, POST or PUT follows. With zero, or another method, a redirect is the response.
   int max_redirects = 0;
   /// The most connections that each loop opens to one host, with further requests waiting. Zero means no limit.
   std::size_t max_connections_per_host = 0;

@@ -71,6 +71,13 @@ curl_request::curl_request(CURL* easy, const client_request& request, const clie
   set_connection(options);
   set_method_and_body(request);
   set_fields(request, options);
+  // libcurl never changes a custom method, and so after a 303 would delete what a DELETE was told to look at.
+  follows_redirects_ = options.max_redirects > 0 && !custom_method_;
+  if (follows_redirects_) {
+    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_MAXREDIRS, long{options.max_redirects});
+    set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+  }
 }
 
 void curl_request::set_connection(const client_options& options) {
@@ -81,11 +88,6 @@ void curl_request::set_connection(const client_options& options) {
   set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   set(CURLOPT_CONNECTTIMEOUT_MS, whole_milliseconds(options.connect_timeout));
   if (options.max_idle_connections == 0) set(CURLOPT_FORBID_REUSE, 1L);
-  if (options.max_redirects > 0) {
-    set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_MAXREDIRS, long{options.max_redirects});
-    set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
-  }
   if (!options.ca_file.empty()) {
     set(CURLOPT_CAINFO, options.ca_file.c_str());
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
@@ -97,7 +99,7 @@ void curl_request::set_connection(const client_options& options) {
 }
 
 // A redirect keeps or drops the method and body by how they were set: a POST turns into a GET after a 301, 302 or 303,
-// and an upload only after a 303. A custom method is never changed, so it is used only where nothing else will do.
+// and an upload only after a 303.
 void curl_request::set_method_and_body(const client_request& request) {
   const std::string& method = request.method;
   if (request.producer && !request.body.empty()) {
@@ -127,7 +129,8 @@ void curl_request::set_method_and_body(const client_request& request) {
     set(CURLOPT_INFILESIZE_LARGE, length);
     implied = "PUT";
   }
-  if (method != implied) set(CURLOPT_CUSTOMREQUEST, method.c_str());
+  custom_method_ = method != implied;
+  if (custom_method_) set(CURLOPT_CUSTOMREQUEST, method.c_str());
 
   // A name with nothing after its colon stops libcurl from adding that field by itself.
   if (has_body && !request.headers.contains("Expect")) add_line("Expect:");

@@ -16,6 +16,8 @@ class curl_request {
   /// The length that a streamed body was declared to have.
   [[nodiscard]] std::optional<std::uint64_t> declared_length() const noexcept { return declared_length_; }
 
+  [[nodiscard]] bool follows_redirects() const noexcept { return follows_redirects_; }
+
  private:
   void set_connection(const client_options& options);
   void set_method_and_body(const client_request& request);
@@ -30,6 +32,8 @@ class curl_request {
   CURL* easy_;
   std::unique_ptr<curl_slist, curl_deleter> fields_;
   std::optional<std::uint64_t> declared_length_;
+  bool custom_method_ = false;
+  bool follows_redirects_ = false;
 };
 
 /// Whether sending a request twice does no more than sending it once.

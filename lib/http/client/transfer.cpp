@@ -189,7 +189,7 @@ void transfer::take_head_line(std::string_view line) {
   }
   const auto code = static_cast<int>(info<long>(easy_.get(), CURLINFO_RESPONSE_CODE));
   const bool followed =
-      options_.max_redirects > 0 && code / 100 == 3 && !head_.fields.get("Location").value_or("").empty();
+      settings_.follows_redirects() && code / 100 == 3 && !head_.fields.get("Location").value_or("").empty();
   if (code < 200 || followed) return;
   status_ = code;
   if (upload_refused()) uploader_.cancel();
