@@ -99,6 +99,7 @@ task<R> call_member_in_frame(F& fn, Object&& object, Args&&... args) {
 
 /// Calls `fn(args...)`, which may give a task, another awaitable or a plain value, and gives a task for the result.
 /// `fn` and the arguments are borrowed, and must outlive that task. Temporaries made for the call are kept alive.
+/// Cancelling the task cancels what `fn` gave.
 template <class F, class... Args>
   requires std::invocable<F&, Args...>
 task<call_result_t<F, Args...>> invoke_task(F& fn, Args&&... args) {
@@ -111,6 +112,17 @@ task<call_result_t<F, Args...>> invoke_task(F& fn, Args&&... args) {
   } else {
     return detail::call_in_frame<result>(fn, std::forward<Args>(args)...);
   }
+}
+
+namespace detail {
+void take_origin_from(const void* unstarted_frame) noexcept;
+}
+
+/// Gives `work` back. From now on logs and dumps name the current job after it, not after a wrapper that it runs in.
+template <class T>
+task<T> naming_job(task<T> work) noexcept {
+  detail::take_origin_from(work.address());
+  return work;
 }
 
 namespace detail {

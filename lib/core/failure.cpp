@@ -1,5 +1,6 @@
 #include <heddle/failure.hpp>
 
+#include <heddle/code_location.hpp>
 #include <heddle/detail/fork.hpp>
 #include <heddle/environment.hpp>
 
@@ -88,9 +89,7 @@ namespace detail {
 
 std::string function_name(std::source_location origin, const std::type_info& callable) {
   if (origin.line() == 0) return callable == typeid(fork) ? "a child of when_all" : type_name(callable);
-  const std::string_view file = origin.file_name();
-  return std::string(origin.function_name()) + " at " + std::string(file.substr(file.rfind('/') + 1)) + ":" +
-         std::to_string(origin.line());
+  return describe(origin);
 }
 
 std::string label(const job_core& of) { return label_in(of.ambient, of); }

@@ -65,6 +65,13 @@ void let_cancellation_spread(job_core& job) noexcept {
 
 }  // namespace
 
+void take_origin_from(const void* unstarted_frame) noexcept {
+  job_core* running = running_job();
+  if (running == nullptr || unstarted_frame == nullptr) return;
+  const auto named = std::coroutine_handle<frame>::from_address(const_cast<void*>(unstarted_frame));
+  running->origin.store(named.promise().at, std::memory_order_relaxed);
+}
+
 void join_wait::start() {
   if (target_.core() == running_job()) throw_misuse("heddle: a job cannot wait for itself to end");
   if (!target_.listen(*this)) job_ended();

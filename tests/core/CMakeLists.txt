@@ -13,3 +13,6 @@ target_link_libraries(test_core PRIVATE heddle_test_story)
 heddle_add_test(borrowing borrow_test.cpp story.cpp)
 target_compile_options(test_borrowing PRIVATE -UNDEBUG)
 target_link_libraries(test_borrowing PRIVATE spdlog::spdlog)
+
+heddle_add_test(core_allocation allocation_test.cpp ../allocation_count.cpp)
+set_tests_properties(core_allocation PROPERTIES LABELS once)

@@ -152,6 +152,12 @@ TEST_CASE("by default an unhandled failure is one log line, with the task's func
   CHECK(log.text().find('\n') == log.text().size() - 1);
 }
 
+TEST_CASE("an ancestor with no name, even the task given to run, is known by its function") {
+  story t;
+  t.run([]() -> task<> { co_await with_supervisor([](scope& s) { s.launch(fail_after, 0ms, "boom"); }); });
+  CHECK(t.reported.at(0).ancestry.at(0).find("scope_test.cpp") != std::string::npos);
+}
+
 TEST_CASE("cancelling a child spares its parent and siblings, and join waits for its clean-up") {
   story t;
   CHECK(t.run([&] {

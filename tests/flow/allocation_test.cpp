@@ -1,18 +1,16 @@
+#include "allocation_count.hpp"
+
 #include <heddle/dispatchers/runtime.hpp>
 #include <heddle/flow/combining.hpp>
 #include <heddle/flow/shared_flow.hpp>
 
 #include <doctest/doctest.h>
 
-#include <cstdlib>
-#include <new>
 #include <vector>
 
 using namespace heddle;
 
 namespace {
-
-thread_local std::size_t allocations = 0;
 
 flow<int> endless() {
   for (;;) co_yield 1;
@@ -30,16 +28,6 @@ flow<int> relayed_from_hot() {
 
 }  // namespace
 
-// Weak, so that the program still links with a sanitizer, which has its own. It is run only without one.
-[[gnu::weak]] void* operator new(std::size_t size) {
-  ++allocations;
-  void* memory = std::malloc(size + 1);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-[[gnu::weak]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::weak]] void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-
 TEST_CASE("once a pipeline is warm, no emit allocates") {
   const std::vector<flow<int>> pipelines{
       endless() | flows::map([](int item) { return item + 1; }) | flows::filter(later) | flows::scan(0, std::plus()),
@@ -50,7 +38,7 @@ TEST_CASE("once a pipeline is warm, no emit allocates") {
     int seen = 0;
     std::size_t when_warm = 0;
     std::size_t at_end = 0;
-    auto count = [&](int /*item*/) { (++seen <= 3000 ? when_warm : at_end) = allocations; };
+    auto count = [&](int /*item*/) { (++seen <= 3000 ? when_warm : at_end) = allocations(); };
     run({.stall_warning = duration::max()}, [&] { return (items | flows::take(10'000)).collect(count); });
     CHECK(when_warm != 0);
     CHECK(at_end == when_warm);

@@ -1,32 +1,10 @@
+#include "allocation_count.hpp"
+
 #include <heddle/heddle.hpp>
 
 #include <doctest/doctest.h>
 
-#include <cstdlib>
 #include <memory>
-#include <new>
-
-namespace {
-
-std::atomic<std::size_t> allocations = 0;
-
-void* counted(void* memory) {
-  ++allocations;
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-
-}  // namespace
-
-// Weak, so that the program still links with a sanitizer, which has its own. It is run only without one.
-[[gnu::weak]] void* operator new(std::size_t size) { return counted(std::malloc(size + 1)); }
-[[gnu::weak]] void* operator new(std::size_t size, std::align_val_t alignment) {
-  const auto unit = static_cast<std::size_t>(alignment);
-  return counted(std::aligned_alloc(unit, (size / unit + 1) * unit));
-}
-[[gnu::weak]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::weak]] void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-[[gnu::weak]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
 
 using namespace heddle;
 using namespace std::chrono_literals;
@@ -48,16 +26,16 @@ TEST_CASE("once it is warm, no send, receive, select or lock allocates") {
     auto drive = [&]() -> task<> {
       const std::size_t burst = capacity < circulating ? 1 : circulating;
       for (int round = 0; round < 300; ++round) {
-        if (round == 100) when_warm = allocations;
+        if (round == 100) when_warm = allocations();
         const auto guard = co_await lock.lock();
         for (std::size_t i = 0; i < burst; ++i) co_await there.send(std::move(items[i]));
         for (std::size_t i = 0; i < burst; ++i)
           items[i] = *std::get<0>(co_await select(back.receive(), on_timeout(1h)));
       }
-      at_end = allocations;
+      at_end = allocations();
       there.close();
     };
-    const std::size_t when_cold = allocations;
+    const std::size_t when_cold = allocations();
     run({.stall_warning = duration::max()}, [&] { return when_all(echo, drive); });
     CHECK(when_warm > when_cold);
     CHECK(at_end == when_warm);

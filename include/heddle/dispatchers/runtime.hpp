@@ -57,7 +57,8 @@ class runtime final : public environment {
     std::optional<outcome<call_result_t<F>>> ended;
     run_main([&]() -> task<> {
       block main;
-      ended.emplace(co_await main.run(fn));
+      auto begin = [&] { return heddle::naming_job(heddle::invoke_task(fn)); };
+      ended.emplace(co_await main.run(begin));
     });
     if (!ended || !ended->completed()) throw_unfinished(ended ? ended->failure() : nullptr);
     if constexpr (!std::is_void_v<call_result_t<F>>) return static_cast<call_result_t<F>&&>(ended->value());

@@ -119,7 +119,7 @@ class handler {
   handler(Fn fn, std::source_location where = std::source_location::current())  // NOLINT(*-explicit-*)
       : held_(std::make_shared<const detail::handler_of<Fn>>(std::move(fn), where)) {}
 
-  /// Runs it.
+  /// Runs it. Cancelling that cancels the handler.
   task<response> operator()(request& incoming) const { return held_->call(incoming); }
 
   /// If it is a plain function, runs it with no coroutine, fills in `answer`, which must be new, and gives true.
@@ -146,7 +146,7 @@ class next {
   next(std::span<const middleware> rest, const handler& last, request& incoming)
       : rest_(rest), last_(&last), request_(&incoming) {}
 
-  /// Runs them and gives their response. It may be called again, to retry.
+  /// Runs them and gives their response. It may be called again, to retry. Cancelling it cancels them.
   task<response> operator()() const {
     return rest_.empty() ? (*last_)(*request_) : rest_.front()(*request_, next(rest_.subspan(1), *last_, *request_));
   }

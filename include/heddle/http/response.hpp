@@ -45,7 +45,7 @@ class body_producer {
 
   /// Whether there is one.
   explicit operator bool() const noexcept { return held_ != nullptr; }
-  /// Runs it. Middleware can wrap a producer in another.
+  /// Runs it. Middleware can wrap a producer in another. If cancelled, what it wrote stays written.
   task<> operator()(body_writer& out) const { return held_->run(out); }
 
  private:
