@@ -3,6 +3,7 @@
 #include <heddle/code_location.hpp>
 #include <heddle/detail/fork.hpp>
 #include <heddle/environment.hpp>
+#include <heddle/owned_scope.hpp>
 
 #include "job_extras.hpp"
 #include "thread.hpp"
@@ -27,6 +28,14 @@ std::string type_name(const std::type_info& type) {
 std::string label_in(const detail::ambient* context, const detail::job_core& of, std::source_location function = {}) {
   if (const std::string_view name = detail::name_in(context); !name.empty()) return std::string(name);
   return detail::function_name(function.line() != 0 ? function : of.origin.load(), of.callable_type());
+}
+
+// Signatures and lines of heddle's own code would bury the ancestors that the reader knows.
+std::string ancestor_label(const detail::ambient* context, const detail::job_core& of) {
+  const std::source_location origin = of.origin.load();
+  const bool is_heddles = inside_heddle(origin) || of.callable_type() == typeid(owned_scope);
+  if (is_heddles && detail::name_in(context).empty()) return job_title(origin, of.callable_type(), {});
+  return label_in(context, of);
 }
 
 void send_to(const error_handler& handler, const unhandled_failure& failure) noexcept {
@@ -100,7 +109,7 @@ failure_report::failure_report(std::exception_ptr error, const job_core& failed,
   // The ancestors may be running, so read only what is fixed while they have children. The root has no name.
   for (nursery* parent = failed.parent; parent != nullptr && parent->host().parent != nullptr;
        parent = parent->host().parent) {
-    failure.ancestry.push_back(label_in(parent->state().inherited, parent->host()));
+    failure.ancestry.push_back(ancestor_label(parent->state().inherited, parent->host()));
   }
 }
 
