@@ -42,14 +42,14 @@ void look_at(const std::function<void(scope&)>& populate, const std::function<vo
   });
 }
 
-const observe::task_group& group_called(const observe::snapshot& taken, const std::string& title) {
+const observe::task_group& group_called(const observe::snapshot& taken, const char* title) {
   const auto found =
       std::find_if(taken.groups.begin(), taken.groups.end(), [&](const auto& one) { return one.title == title; });
-  REQUIRE_MESSAGE(found != taken.groups.end(), "no ", title, " in:\n", to_text(taken));
+  REQUIRE_MESSAGE(found != taken.groups.end(), "no ", std::string(title), " in:\n", to_text(taken));
   return *found;
 }
 
-const observe::dispatcher_state& state_of(const std::vector<observe::dispatcher_state>& all, const std::string& name) {
+const observe::dispatcher_state& state_of(const std::vector<observe::dispatcher_state>& all, const char* name) {
   const auto found = std::find_if(all.begin(), all.end(), [&](const auto& one) { return one.name == name; });
   REQUIRE(found != all.end());
   return *found;
