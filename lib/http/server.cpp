@@ -24,6 +24,11 @@ constexpr auto complaint_interval = 10s;
 constexpr std::size_t tolerated_imbalance = 8;
 constexpr auto overlong_turn = std::chrono::milliseconds(20);
 
+io::endpoint endpoint_of(const server_options& options) {
+  return options.address == "localhost" ? io::endpoint::loopback(options.port)
+                                        : io::endpoint(options.address, options.port);
+}
+
 // By default the kernel queues megabytes for a slow client, and reports room only when a third has gone: a client that
 // reads steadily would seem to make no progress. Accepted sockets inherit the setting.
 void limit_unsent_bytes(const io::tcp_listener& listener) {
@@ -38,7 +43,7 @@ class server::acceptor {
  public:
   acceptor(router routes, server_options options)
       : shared(std::move(routes), std::move(options)),
-        listener_(io::endpoint(shared.options.address, shared.options.port)),
+        listener_(endpoint_of(shared.options)),
         local_(listener_.local_endpoint()) {
     limit_unsent_bytes(listener_);
   }

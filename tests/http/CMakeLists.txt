@@ -6,11 +6,12 @@ heddle_add_test(http_server server_test.cpp)
 
 # heddle_server, through real clients.
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-foreach(name clients nginx load)
+foreach(name clients nginx load cost)
   add_test(NAME http_${name} COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(http_${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
                        "HEDDLE_SERVER=$<TARGET_FILE:heddle_server>;HEDDLE_WITH_TLS=$<TARGET_EXISTS:heddle_tls>")
 endforeach()
+set_tests_properties(http_cost PROPERTIES LABELS once)
 set_tests_properties(http_load PROPERTIES LABELS once RUN_SERIAL ON)
 
 # libFuzzer comes with Clang's sanitizers, so the fuzzer is built where they are on. It takes the parser's sources, not

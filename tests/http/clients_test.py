@@ -104,11 +104,11 @@ class Https(unittest.TestCase):
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory()
         cls.addClassCleanup(folder.cleanup)
-        cls.certificate, key = f"{folder.name}/cert.pem", f"{folder.name}/key.pem"
+        cls.certificate, cls.key = f"{folder.name}/cert.pem", f"{folder.name}/key.pem"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
                         "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-out", cls.certificate,
-                        "-keyout", key], capture_output=True, check=True)
-        cls.server = Server("--cert", cls.certificate, "--key", key)
+                        "-keyout", cls.key], capture_output=True, check=True)
+        cls.server = Server("--cert", cls.certificate, "--key", cls.key)
         cls.addClassCleanup(cls.server.__exit__)
 
     def connect(self, request):
@@ -135,6 +135,11 @@ class Https(unittest.TestCase):
         with self.connect(b"GET /sleep?ms=600000 HTTP/1.1\r\nHost: a\r\n\r\n"):
             eventually(lambda: self.sleepers() == b'{"sleepers":1}', "the child starts")
         eventually(lambda: self.sleepers() == b'{"sleepers":0}', "the child is cancelled")
+
+    def test_a_stalled_handshake_does_not_hold_up_a_drain(self):
+        with Server("--cert", self.certificate, "--key", self.key) as server, server.connect(b"\x16\x03"):
+            server.drain()
+            self.assertEqual(server.process.wait(9), 0)  # the handshake's own limit is 10 s
 
     def test_plain_http_and_a_stalled_handshake_disturb_nobody(self):
         with self.server.connect(b"\x16\x03"), self.server.connect(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n") as plain:

@@ -10,7 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 PATIENCE = 60.0  # seconds; only a failing test waits this long
@@ -36,10 +36,11 @@ def read_to_end(connection: socket.socket) -> bytes:
 class Server:
     """Leaving the `with` block drains it, and fails unless it then exits 0."""
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, *arguments: str, wrapper: Sequence[str] = ()) -> None:
+        """`wrapper` is a command that becomes the server, keeping its process id."""
         self._draining = False
         self._log = tempfile.TemporaryFile("a+")
-        self.process = subprocess.Popen([os.environ["HEDDLE_SERVER"], "--port", "0", *arguments],
+        self.process = subprocess.Popen([*wrapper, os.environ["HEDDLE_SERVER"], "--port", "0", *arguments],
                                         stdout=self._log, stderr=self._log)
         eventually(lambda: "\n" in self._output(), "the server prints a line")
         self.url = self._output().splitlines()[0].removeprefix("listening on ")

@@ -234,6 +234,38 @@ TEST_CASE_FIXTURE(site, "a client that only closes its sending side still gets i
   }
 }
 
+TEST_CASE_FIXTURE(site, "the byte that is sent early to a half-closed client leaves a chunked stream well formed") {
+  routes.get("/slow", [this] {
+    return http::stream("a/b", [this](http::body_writer& out) -> task<> {
+      co_await out.write("a");
+      co_await out.write(co_await wait());
+    });
+  });
+  auto client = connect(get("/slow"));
+  client.until("1\r\na\r\n");
+  client.close_sending_side();
+  CHECK(client.peek() == '0');
+  released = true;
+  CHECK(client.rest() == "06\r\nwaited\r\n0\r\n\r\n");
+}
+
+TEST_CASE_FIXTURE(site, "large pipelined responses reach a late reader whole and in order") {
+  routes.get("/letters/{letter}/{count}", [](request& r) -> task<std::string> {
+    co_await heddle::yield();
+    co_return std::string(r.param<std::size_t>("count"), r.param("letter").front());
+  });
+  std::vector<std::string> bodies;
+  std::string requests;
+  for (std::size_t i = 0; i < 104; ++i) {
+    const std::string& body = bodies.emplace_back(i % 13 == 0 ? 500'000 : 10'000 + i, static_cast<char>('a' + i % 26));
+    requests += get("/letters/" + body.substr(0, 1) + "/" + std::to_string(body.size()));
+  }
+  auto client = connect(requests);
+  client.close_sending_side();
+  for (const std::string& body : bodies) REQUIRE(bool(client.response() == "200 " + body));
+  CHECK(client.rest().empty());
+}
+
 TEST_CASE("the default limits are the documented ones") {
   const http::server_limits limits;
   CHECK(limits.max_head_size == 65536);
@@ -353,11 +385,30 @@ TEST_CASE_FIXTURE(site, "a drain cancels the requests that outlast its deadline"
   CHECK(client.rest().find("200") == std::string::npos);
 }
 
+TEST_CASE("cancelling serve cancels its requests on every loop, and waits for them") {
+  site parts;
+  http::server server(std::move(parts.routes));
+  std::vector<raw_client> clients;
+  for (int i = 0; i < 4; ++i) clients.emplace_back(server.port()).send(get("/wait"));
+  const auto all_begun = [&] {
+    return heddle::with_context(heddle::blocking, [&] {
+      for (int i = 0; i < 4; ++i) CHECK(site::happens(parts.began));
+    });
+  };
+  heddle::run({.loops = 2}, [&]() -> task<> {
+    co_await heddle::when_any(server.serve(), all_begun);
+    for (int i = 0; i < 4; ++i) CHECK(parts.ended.try_acquire());
+  });
+  CHECK(server.stats().connections == 0);
+  CHECK(server.stats().requests_in_flight == 0);
+  CHECK_FALSE(raw_client::is_listening(server.port()));
+}
+
 TEST_CASE_FIXTURE(site, "a port that is taken is an error that names it") {
   const auto client = connect();
   const std::string port = std::to_string(server->port());
   try {
-    const http::server second(http::router(), {.port = server->port()});
+    const http::server second(http::router(), {.address = "localhost", .port = server->port()});
     FAIL("it listens");
   } catch (const std::system_error& error) {
     CHECK(std::string(error.what()).find(port) != std::string::npos);

@@ -13,7 +13,7 @@ namespace heddle::http {
 
 /// Where and how a server listens.
 struct server_options {
-  /// A numeric IPv4 or IPv6 address. Only this machine can reach the default; "::" is every interface, in both.
+  /// A numeric IPv4 or IPv6 address, or "localhost". Only this machine can reach the default; "::" is every interface.
   std::string address = "127.0.0.1";
   /// Zero picks a free port, which `server::port` then gives.
   std::uint16_t port = 0;
@@ -29,7 +29,7 @@ struct server_options {
 class server {
  public:
   /// Starts listening; connections wait until `serve` takes them. Callable outside a task.
-  /// Throws `std::system_error` if the port cannot be had, and `std::invalid_argument` if the address is not numeric.
+  /// Throws `std::system_error` if the port cannot be had, and `std::invalid_argument` if the address is malformed.
   explicit server(router routes, server_options options = {});
   server(const server&) = delete;
   server& operator=(const server&) = delete;
