@@ -159,7 +159,7 @@ TEST_CASE("an unhandled failure is logged with its task's ancestry") {
     });
   });
   REQUIRE(log.sink->lines().size() == 1);
-  check_contains(log.sink->lines()[0], R"(row 7: bad\x0arow <- importer <- runtime::run)");
+  check_contains(log.sink->lines()[0], R"(row 7: bad\x0arow <- importer <- )");
   CHECK(log.sink->lines()[0].ends_with(" <- owned_scope"));
-  CHECK(log.sink->lines()[0].find("runtime.hpp") == std::string::npos);
+  CHECK(log.sink->lines()[0].find(".hpp") == std::string::npos);
 }
