@@ -110,7 +110,7 @@ TEST_CASE("a feed that is dropped, or a subscription that throws, fails the flow
 }
 
 TEST_CASE("callbacks from several threads are each collected once, in their thread's order, on the collector's") {
-  constexpr int each = 5000;
+  static constexpr int each = 5000;
   std::vector<std::jthread> threads;
   const flow<int> items = callback_flow<int>(
       [&](const flow_feed<int>& feed) {
