@@ -118,7 +118,7 @@ namespace detail {
 void take_origin_from(const void* unstarted_frame) noexcept;
 }
 
-/// Gives `work` back. From now on logs and dumps name the current job after it, not after a wrapper that it runs in.
+/// Gives `work` back, to run or cancel as ever. Logs and dumps then name the current job after it, not after a wrapper.
 template <class T>
 task<T> naming_job(task<T> work) noexcept {
   detail::take_origin_from(work.address());

@@ -36,7 +36,8 @@ class Entry:
 def public_lines(text: str) -> Iterator[str]:
     """The lines outside detail namespaces and private sections."""
     until = ""
-    for line in text.splitlines():
+    # clang-format ends a short namespace with a bare brace.
+    for line in re.sub(r"(?m)^namespace (\w+::)*detail \{\n[^{}]*\}$", "", text).splitlines():
         if until:
             if not re.match(until, line):
                 continue
@@ -55,6 +56,10 @@ def signature(lines: list[str]) -> str:
     depth = 0
     for at, letter in enumerate(text):
         depth += (letter in "([") - (letter in ")]")
+        if text.startswith(" : public ", at) and "detail::" not in text[at:]:
+            return text.partition(" {")[0]
+        if letter == "{" and text[at - 1].isalnum() and " = " in text[:at]:
+            continue
         if depth == 0 and (letter in "{;" or text.startswith((" : ", " = ["), at)):
             text = text[:at]
             break

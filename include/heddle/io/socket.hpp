@@ -36,7 +36,7 @@ class stream_socket : public descriptor_stream {
   stream_socket() = default;
   stream_socket(int fd, detail::descriptor_kind kind) : descriptor_stream(fd, kind) {}
 
-  /// Connects a new socket.
+  /// Connects a new socket. If cancelled, the caller closes it.
   task<result<>> reach(const detail::socket_address& peer);
 
  private:
