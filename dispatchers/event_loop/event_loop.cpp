@@ -214,7 +214,13 @@ class event_loop::engine {
 
     const time_point slept_at = steady::now();
     pulse.fall_asleep(slept_at);
-    io.wait_until(deadline);
+    try {
+      io.wait_until(deadline);
+    } catch (...) {
+      // An Asio handler has thrown. The loop may be run again, or destroyed.
+      if (inbox_.wake_up()) ++expected_wakes_;
+      throw;
+    }
     const time_point woke_at = steady::now();
     pulse.wake_up(woke_at);
     if (watched_) watched_->woke();

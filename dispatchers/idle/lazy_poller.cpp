@@ -52,6 +52,10 @@ struct wake_handler {
 struct lazy_poller::reactor {
   explicit reactor(bool single_thread) : shown(context, single_thread) {}
 
+  void interrupt() noexcept {
+    if (!wake.queued.exchange(true)) asio::post(context, wake_handler{&wake});
+  }
+
   wake_slot wake;
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
@@ -66,6 +70,8 @@ poller& lazy_poller::open() {
   if (reactor* opened = reactor_.load(std::memory_order_acquire)) return opened->shown;
   const std::lock_guard held(mutex_);
   if (reactor_.load() == nullptr) reactor_ = new reactor(single_thread_);
+  // A thread that was woken on its way to sleep will now sleep in Asio, where it does not look at the flag.
+  if (std::exchange(wake_pending_, false)) reactor_.load()->interrupt();
   woken_.notify_one();
   return reactor_.load()->shown;
 }
@@ -94,15 +100,13 @@ void lazy_poller::wait_until(time_point deadline) {
 }
 
 void lazy_poller::wake() noexcept {
-  if (reactor* opened = reactor_.load(std::memory_order_acquire)) {
-    if (!opened->wake.queued.exchange(true)) asio::post(opened->context, wake_handler{&opened->wake});
-  } else {
-    {
-      const std::lock_guard held(mutex_);
-      wake_pending_ = true;
-    }
-    woken_.notify_one();
+  reactor* opened = reactor_.load(std::memory_order_acquire);
+  if (opened == nullptr) {
+    const std::lock_guard held(mutex_);
+    opened = reactor_.load();
+    wake_pending_ = opened == nullptr;
   }
+  opened != nullptr ? opened->interrupt() : woken_.notify_one();
 }
 
 }  // namespace heddle::detail

@@ -5,7 +5,7 @@ target_link_libraries(heddle_conformance PUBLIC heddle::heddle PRIVATE heddle_te
 heddle_set_warnings(heddle_conformance)
 
 heddle_add_test(dispatchers blocking_pool_test.cpp cpu_pool_test.cpp event_loop_test.cpp every_dispatcher_test.cpp
-                runtime_test.cpp usable_cpus_linux_test.cpp)
+                runtime_test.cpp sleeping_test.cpp usable_cpus_linux_test.cpp)
 target_link_libraries(test_dispatchers PRIVATE heddle_conformance heddle_test_story)
 
 if(HEDDLE_BUILD_SAMPLES)
