@@ -1,13 +1,13 @@
 #include "story.hpp"
 
-#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <sstream>
+#include <mutex>
 
 std::string story::run(const std::function<task<>()>& body) {
   auto on_error = [this](const heddle::unhandled_failure& failure) {
@@ -59,19 +59,40 @@ task<int> fail_after(std::chrono::milliseconds delay, std::string message) {
   throw std::runtime_error(message);
 }
 
+namespace {
+
+class text_sink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  std::string text() {
+    const std::lock_guard held(mutex_);
+    return lines_;
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    lines_.append(line.data(), line.size());
+  }
+  void flush_() override {}
+
+  std::string lines_;
+};
+
+}  // namespace
+
 struct captured_log::parts {
-  std::ostringstream lines;
+  std::shared_ptr<text_sink> sink = std::make_shared<text_sink>();
   std::shared_ptr<spdlog::logger> before = spdlog::default_logger();
 };
 
 captured_log::captured_log() : parts_(std::make_unique<parts>()) {
-  auto sink = std::make_shared<spdlog::sinks::ostream_sink_mt>(parts_->lines);
-  spdlog::set_default_logger(std::make_shared<spdlog::logger>("captured", sink));
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("captured", parts_->sink));
 }
 
 captured_log::~captured_log() { spdlog::set_default_logger(parts_->before); }
 
-std::string captured_log::text() const { return parts_->lines.str(); }
+std::string captured_log::text() const { return parts_->sink->text(); }
 
 std::string last_words(const std::function<void()>& body) {
   std::array<int, 2> ends{};
