@@ -8,15 +8,22 @@ namespace heddle {
 
 class condition_variable::notification final : public detail::waiter {
  public:
-  notification(condition_variable& of, lock_guard& guard) noexcept : condition_(of), guard_(guard) {}
-
-  // Joining the queue comes first, so that whoever takes the lock next can wake this.
-  void start() noexcept {
+  // The lock goes here, since `start` is not called in a cancelled job. A scope's body then waits for its children, and
+  // those that wait on a condition cannot end without the lock.
+  notification(condition_variable& of, lock_guard& guard) noexcept : condition_(of) {
     {
-      const auto held = hold(condition_.lock_);
-      condition_.waiters_.push(*this);
+      const biased_mutex::guard held(of.lock_);
+      seen_ = of.notifications_;
     }
-    guard_.unlock();
+    guard.unlock();
+  }
+
+  // Whoever took the lock next may have notified already.
+  void start() noexcept {
+    auto held = hold(condition_.lock_);
+    if (condition_.notifications_ == seen_) return condition_.waiters_.push(*this);
+    held.unlock();
+    complete();
   }
 
   bool cancel() noexcept override {
@@ -28,7 +35,7 @@ class condition_variable::notification final : public detail::waiter {
 
  private:
   condition_variable& condition_;
-  lock_guard& guard_;
+  std::uint64_t seen_ = 0;
 };
 
 condition_variable::~condition_variable() {
@@ -36,13 +43,14 @@ condition_variable::~condition_variable() {
   waiters_.expect_empty("a condition_variable");
 }
 
-task<> condition_variable::check(const lock_guard& guard) {
-  if (!guard.owns_lock()) throw std::logic_error("heddle: a condition_variable's wait needs a guard that holds a lock");
-  co_await cancellation_point();
+task<> condition_variable::check(lock_guard& guard) {
+  // This only yields, if that is due: `wait` is what stops a cancelled job without keeping the lock from others.
+  co_await non_cancellable([] { return cancellation_point(); });
+  if (!guard.owns_lock() || is_cancelled()) co_await wait(guard);
 }
 
 task<> condition_variable::wait(lock_guard& guard) {
-  if (!guard.owns_lock() || is_cancelled()) co_await check(guard);
+  if (!guard.owns_lock()) throw std::logic_error("heddle: a condition_variable's wait needs a guard that holds a lock");
   const detail::guard_wait<lock_guard> relock(*guard.held_.source(), guard.held_.count());
 
   block waiting;
@@ -50,7 +58,10 @@ task<> condition_variable::wait(lock_guard& guard) {
   if (!guard.owns_lock()) guard = co_await non_cancellable([&] { return relock; });
   if (notified.failed()) std::rethrow_exception(notified.failure());
   if (is_cancelled()) {
-    if (notified.completed()) notify_one();
+    if (notified.completed()) {
+      notify_one();
+      co_await wait(guard);
+    }
     co_await end_as_cancelled();
   }
 }
@@ -58,12 +69,14 @@ task<> condition_variable::wait(lock_guard& guard) {
 void condition_variable::notify_one() noexcept {
   detail::wake_list woken;
   const biased_mutex::guard held(lock_);
+  ++notifications_;
   if (detail::waiter* first = waiters_.first(woken)) woken.serve(*first);
 }
 
 void condition_variable::notify_all() noexcept {
   detail::wake_list woken;
   const biased_mutex::guard held(lock_);
+  ++notifications_;
   waiters_.serve_all(woken);
 }
 

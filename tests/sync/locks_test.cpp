@@ -189,6 +189,35 @@ TEST_CASE("a cancelled condition wait takes its lock back first, and passes on i
   CHECK(third.done());
 }
 
+TEST_CASE("a cancelled scope's body does not keep the lock from a child that waits on the same condition") {
+  mutex lock;
+  condition_variable changed;
+  simulation sim;
+  auto wait = [&]() -> task<> {
+    auto guard = co_await lock.lock();
+    co_await changed.wait(guard, [] { return false; });
+  };
+
+  bool cancel_first = false;
+  SUBCASE("cancelled before it waits") { cancel_first = true; }
+  SUBCASE("cancelled once it is notified") { cancel_first = false; }
+
+  const job host = sim.launch([&] {
+    return with_scope([&](scope& s) -> task<> {
+      auto guard = co_await lock.lock();
+      s.launch(wait);
+      co_await changed.wait(guard);
+      if (cancel_first) current_job().cancel();
+      co_await changed.wait(guard, [] { return false; });
+    });
+  });
+  sim.run_until_idle();
+  changed.notify_one();
+  if (!cancel_first) host.cancel();
+  sim.run_until_idle();
+  CHECK(host.state() == job_state::cancelled);
+}
+
 TEST_CASE("a condition wait that times out holds the lock, of whichever kind it was") {
   shared_mutex lock;
   condition_variable changed;

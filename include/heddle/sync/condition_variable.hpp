@@ -5,6 +5,7 @@
 #include <heddle/task.hpp>
 
 #include <concepts>
+#include <cstdint>
 
 namespace heddle {
 
@@ -40,10 +41,11 @@ class condition_variable {
   class notification;
 
   /// Refuses a guard that holds nothing, and stops a cancelled job.
-  static task<> check(const lock_guard& guard);
+  task<> check(lock_guard& guard);
 
   biased_mutex lock_;
   detail::wait_queue waiters_;
+  std::uint64_t notifications_ = 0;
 };
 
 }  // namespace heddle
