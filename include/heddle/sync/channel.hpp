@@ -52,7 +52,8 @@ class channel {
   ///
   /// If it is cancelled or throws that, nothing was sent, and `x` in `send(std::move(x))` is untouched. That holds
   /// where the send is awaited within its own expression, or is returned by a callable that heddle awaits. A send that
-  /// is kept for later takes the item with it, so a temporary is always safe.
+  /// is kept for later takes the item with it, so a temporary is always safe. Such a callable must not send what one of
+  /// its own locals keeps on the heap, as in `std::move(*local_pointer)`: move that into a local first.
   detail::send_wait<T> send(detail::loan<T>&& item)
     requires(!detail::sent_by_copy<T>)
   {
