@@ -268,3 +268,33 @@ TEST_CASE("loops that start together each get a value of their own") {
   }
   CHECK(total == 2 * rounds);
 }
+
+TEST_CASE("cancelling a scope does not fail a waiter whose shared result's producer ends first, on another thread") {
+  for (int round = 0; round < 5; ++round) {
+    event waiting;
+    event producing;
+    event unset;
+    auto body = [&](scope& s) -> task<> {
+      const shared_result result(s, [&]() -> task<> {
+        co_await waiting.wait();
+        producing.set();
+        while (!is_cancelled()) std::this_thread::yield();
+        co_await end_as_cancelled();
+      });
+      // The cancellation takes a while to get past these, from the producer to the waiter.
+      for (int i = 0; i < 20'000; ++i) s.launch([&] { return unset.wait(); });
+      s.launch([&waiting, result]() -> task<> {
+        waiting.set();
+        co_await result;
+      });
+      co_await unset.wait();
+    };
+    CHECK_NOTHROW(run({.cpu_threads = 2}, [&] {
+      return with_scope([&](scope& outer) -> task<> {
+        const job host = outer.launch(cpu, [&] { return with_scope(body); });
+        co_await producing.wait();
+        host.cancel();
+      });
+    }));
+  }
+}
