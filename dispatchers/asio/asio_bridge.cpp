@@ -5,14 +5,28 @@
 #include <asio/execution/outstanding_work.hpp>
 #include <asio/post.hpp>
 #include <asio/prefer.hpp>
+#include <asio/strand.hpp>
+#include <asio/thread_pool.hpp>
 
 #include <stdexcept>
+#include <typeinfo>
 #include <utility>
 
 namespace heddle {
 
+namespace {
+
+bool is_strand(const asio::any_io_executor& executor) {
+  const std::type_info& type = executor.target_type();
+  return type == typeid(asio::strand<asio::io_context::executor_type>) ||
+         type == typeid(asio::strand<asio::thread_pool::executor_type>) ||
+         type == typeid(asio::strand<asio::any_io_executor>);
+}
+
+}  // namespace
+
 asio_dispatcher::asio_dispatcher(asio::any_io_executor executor, std::string name)
-    : dispatcher(std::move(name), {.is_loop = true}), executor_(std::move(executor)) {}
+    : dispatcher(std::move(name), {.is_loop = is_strand(executor)}), executor_(std::move(executor)) {}
 
 void asio_dispatcher::post(runnable& step) noexcept {
   // A copy, as this dispatcher may be gone before Asio is done with the executor.
@@ -41,6 +55,13 @@ asio::io_context::executor_type asio_executor(const context& where) {
 }
 
 namespace detail {
+
+asio::any_io_executor nearest_asio_executor() {
+  const auto* here = dynamic_cast<const asio_dispatcher*>(current_dispatcher());
+  if (here == nullptr) return asio_executor();
+  if (here->traits().is_loop) return here->executor();
+  return asio::make_strand(here->executor());
+}
 
 asio_wait_base::hold asio_wait_base::share() noexcept {
   int holders = holders_.load(std::memory_order_relaxed);

@@ -2,6 +2,7 @@
 #include "story.hpp"
 
 #include <heddle/dispatchers/asio_coroutines.hpp>
+#include <heddle/io/library_driver.hpp>
 
 #include <asio/bind_cancellation_slot.hpp>
 #include <asio/bind_executor.hpp>
@@ -14,6 +15,7 @@
 #include <asio/use_awaitable.hpp>
 #include <asio/write.hpp>
 
+#include <future>
 #include <thread>
 
 using heddle::use_task;
@@ -68,6 +70,16 @@ asio::awaitable<int> asio_value_after(std::chrono::milliseconds delay) {
   co_return 7;
 }
 
+asio::awaitable<int> asio_failure() {
+  co_await asio_value_after(0ms);
+  throw std::domain_error("no");
+}
+
+asio::awaitable<bool> asio_runs_in(const asio::io_context& context) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  co_return &asio::query(executor, asio::execution::context) == &context;
+}
+
 }  // namespace
 
 TEST_CASE("Asio's operations are awaited and cancelled on heddle's loop") {
@@ -119,9 +131,87 @@ TEST_CASE("a task awaits an Asio coroutine, and cancels it") {
   });
 }
 
+TEST_CASE("an Asio coroutine's exception is thrown in the task") {
+  CHECK_THROWS_AS(heddle::run([] { return heddle::from_asio(asio_failure()); }), std::domain_error);
+}
+
+TEST_CASE("on an asio_dispatcher, an Asio coroutine runs on that context") {
+  users_context user;
+  heddle::asio_dispatcher bare(user.context.get_executor());
+  heddle::asio_dispatcher strand(asio::make_strand(user.context));
+  for (heddle::dispatcher* where : {&bare, &strand}) {
+    const auto ask = [&] { return heddle::from_asio(asio_runs_in(user.context)); };
+    CHECK(heddle::run([&] { return heddle::with_context(*where, ask); }));
+  }
+}
+
+TEST_CASE("a strand is a loop, and an executor that may run steps at once is not") {
+  users_context user;
+  heddle::asio_dispatcher bare(user.context.get_executor());
+  heddle::asio_dispatcher strand(asio::make_strand(user.context));
+  heddle::asio_dispatcher erased(asio::make_strand(bare.executor()));
+  heddle::run([&]() -> task<> {
+    const auto find_loop = [] { return &heddle::resolve(heddle::loop); };
+    const heddle::dispatcher* const own = heddle::current_dispatcher();
+    CHECK(co_await heddle::with_context(bare, find_loop) == own);
+    CHECK(co_await heddle::with_context(strand, find_loop) == &strand);
+    CHECK(co_await heddle::with_context(erased, find_loop) == &erased);
+
+    heddle::io::library_driver driver([](int, heddle::io::events) {});
+    driver.stop();
+    CHECK_THROWS_AS(co_await heddle::with_context(bare, [&] { return driver.run(); }), std::logic_error);
+  });
+}
+
+TEST_CASE("a plain callback of async_launch gets the result, failure or refusal on the scope's dispatcher") {
+  heddle::run([]() -> task<> {
+    const auto home = std::this_thread::get_id();
+    heddle::channel<std::string> heard(heddle::unlimited);
+    const auto tell = [&](const std::exception_ptr& error, int value) {
+      CHECK(std::this_thread::get_id() == home);
+      try {
+        if (error) std::rethrow_exception(error);
+        CHECK(heard.try_send(std::to_string(value)));
+      } catch (const std::system_error& refusal) {
+        CHECK(heard.try_send(refusal.code() == asio::error::operation_aborted ? "aborted" : "other"));
+      } catch (const std::domain_error&) {
+        CHECK(heard.try_send("failed"));
+      }
+    };
+    heddle::owned_scope tasks;
+    heddle::async_launch(tasks, [] { return 42; }, tell);
+    CHECK(co_await heard.receive() == "42");
+    heddle::async_launch(tasks, []() -> int { throw std::domain_error("no"); }, tell);
+    CHECK(co_await heard.receive() == "failed");
+    co_await tasks.close();
+    heddle::async_launch(tasks, [] { return 42; }, tell);
+    CHECK(co_await heard.receive() == "aborted");
+  });
+}
+
+TEST_CASE("a handler of async_launch may destroy its signal before the launch has returned") {
+  heddle::runtime runtime;
+  heddle::owned_scope tasks(runtime, heddle::cpu);
+  for (int round = 0; round < 200; ++round) {
+    // From here on the handler is called inside the launch.
+    const bool closed = round >= 199;
+    if (closed) tasks.cancel();
+    auto stop = std::make_unique<asio::cancellation_signal>();
+    std::promise<bool> aborted;
+    std::future<bool> answer = aborted.get_future();
+    auto tell = [&stop, told = std::move(aborted)](const std::exception_ptr& error) mutable {
+      stop.reset();
+      told.set_value(error != nullptr);
+    };
+    heddle::async_launch(tasks, [] {}, asio::bind_cancellation_slot(stop->slot(), std::move(tell)));
+    CHECK(answer.get() == closed);
+  }
+  runtime.shutdown();
+}
+
 TEST_CASE("an Asio program awaits tasks, and its context runs until their scope is closed") {
   asio::io_context context;
-  heddle::asio_dispatcher on_asio(context.get_executor());
+  heddle::asio_dispatcher on_asio(asio::make_strand(context));
   heddle::runtime runtime;
   heddle::owned_scope tasks(runtime, on_asio);
 

@@ -15,6 +15,10 @@ namespace heddle {
 
 /// Any Asio executor or strand as a dispatcher, on a context that you run.
 ///
+/// Only a strand counts as a loop, which `heddle::loop` leads back to, since any other executor may run several steps
+/// at once. On those, what needs a loop goes to one of heddle's. So give it `asio::make_strand(context)` to keep all
+/// work on your context, even if one thread runs that.
+///
 /// While work is on it, or an `owned_scope` that names it is open, the context's `run` does not return for lack of
 /// work. If the context was stopped, `restart` and `run` it to let cancelled jobs end.
 class asio_dispatcher final : public dispatcher {
@@ -38,5 +42,12 @@ class asio_dispatcher final : public dispatcher {
 /// Make Asio's sockets and timers with it, and destroy them before the runtime.
 /// Throws `std::logic_error` if `where` is no event loop.
 [[nodiscard]] asio::io_context::executor_type asio_executor(const context& where = loop);
+
+namespace detail {
+
+/// An executor of the current task's `asio_dispatcher`, or else of its loop, that runs one handler at a time.
+[[nodiscard]] asio::any_io_executor nearest_asio_executor();
+
+}  // namespace detail
 
 }  // namespace heddle
