@@ -1,9 +1,13 @@
 #include <heddle/bridge/request_scope.hpp>
+#include <heddle/dispatchers/asio_dispatcher.hpp>
 #include <heddle/http/client.hpp>
 
 #include "../dispatchers/hand_cranked_loop.hpp"
 #include "refusing_port.hpp"
 #include "scripted_server.hpp"
+
+#include <asio/strand.hpp>
+#include <asio/thread_pool.hpp>
 
 #include <thread>
 
@@ -130,11 +134,11 @@ TEST_CASE("each method is sent with its body and the right framing") {
 
 TEST_CASE("a streamed body is chunked, or held to its declared length") {
   const auto with_trailer = [](http::body_writer& out) {
-    out.set_trailers({{"X-Sum", "end"}});
+    out.set_trailers({{"X-Empty", ""}, {"X-Sum", "end"}});
     return write_two_pieces(out);
   };
   CHECK(wire_form({.method = "POST", .url = "/", .producer = with_trailer}, "end\r\n\r\n")
-            .ends_with("\r\n\r\n3\r\none\r\n5\r\nthree\r\n0\r\nX-Sum: end\r\n\r\n"));
+            .ends_with("\r\n\r\n3\r\none\r\n5\r\nthree\r\n0\r\nX-Empty: \r\nX-Sum: end\r\n\r\n"));
   CHECK(wire_form({.method = "PUT", .url = "/", .headers = {{"Content-Length", "8"}}, .producer = write_two_pieces},
                   "three")
             .ends_with("Content-Length: 8\r\n\r\nonethree"));
@@ -289,6 +293,68 @@ TEST_CASE("a request runs on someone else's loop, which has no poller") {
   CHECK(body == "hello");
 }
 
+TEST_CASE("tasks on Asio's threads share a client, on a bare executor and on a strand") {
+  scripted_server server;
+  asio::thread_pool threads(2);
+  heddle::asio_dispatcher bare(threads.get_executor());
+  heddle::asio_dispatcher strand(asio::make_strand(threads));
+  const http::client web;
+  const auto ask = [&]() -> task<> {
+    const heddle::dispatcher* const caller = heddle::current_dispatcher();
+    CHECK((co_await web.get(server.url())).body == "hello");
+    CHECK(heddle::current_dispatcher() == caller);
+  };
+  on_loop([&] {
+    return heddle::with_scope([&](heddle::scope& s) {
+      for (int request = 0; request < 20; ++request) {
+        s.launch([&] { return server.answer_once("HTTP/1.0 200 OK\r\n\r\nhello"); });
+        s.launch(request % 2 == 0 ? bare : strand, ask);
+      }
+    });
+  });
+}
+
+TEST_CASE("connections in use do not count against the limit of idle ones") {
+  heddle::event holding;
+  heddle::event others_done;
+  play(
+      [&](http::client& web, scripted_server& server) -> task<> {
+        co_await together([&]() -> task<> { co_await web.get(server.url()); },
+                          [&]() -> task<> {
+                            co_await holding.wait();
+                            for (int request = 0; request < 2; ++request) co_await web.get(server.url());
+                            others_done.set();
+                          });
+      },
+      [&](scripted_server& server) -> task<> {
+        const auto busy = co_await server.accept();
+        holding.set();
+        const auto reused = co_await server.accept();
+        for (int request = 0; request < 2; ++request) co_await reused->answer("");
+        co_await others_done.wait();
+        co_await busy->answer("");
+        // Now two are idle, and one of them has to go while the client lives.
+        co_await heddle::when_any(busy->rest(), reused->rest());
+      },
+      {.max_idle_connections = 1});
+}
+
+TEST_CASE("the wait for a connection is not the server's silence") {
+  play(
+      [](http::client& web, scripted_server& server) -> task<> {
+        const auto stall = [&]() -> task<> {
+          CHECK((co_await failure_of<http::client_error>(web.get(server.url()))).cause() == reason::stalled);
+        };
+        co_await heddle::when_all(stall(), stall(), stall());
+        int sent = 0;
+        for (auto next = server.listener.try_accept(); next; next = server.listener.try_accept()) {
+          sent += (co_await peer(std::move(next.value)).rest()).starts_with("GET ") ? 1 : 0;
+        }
+        CHECK(sent == 3);
+      },
+      [](scripted_server&) -> task<> { co_return; }, {.idle_timeout = 20ms, .max_connections_per_host = 1});
+}
+
 TEST_CASE("requests wait for a connection past the limit for a host, and one that is cancelled there is never sent") {
   play(
       [](http::client& web, scripted_server& server) -> task<> {
@@ -326,6 +392,71 @@ TEST_CASE("when a reused connection dies, a GET is sent again and a POST is not"
           co_await client->head();
         }
       });
+}
+
+TEST_CASE("a request that was sent is not called unreachable when the next connection is refused") {
+  const auto cause_after = [](const std::string& last_words) {
+    std::optional<reason> cause;
+    play(
+        [&](http::client& web, scripted_server& server) -> task<> {
+          const std::string url = server.url();
+          co_await web.get(url);
+          cause = (co_await failure_of<http::client_error>(web.post(url, "text/plain", ""))).cause();
+        },
+        [&](scripted_server& server) -> task<> {
+          const auto client = co_await server.accept();
+          co_await client->answer("");
+          co_await client->head();
+          server.stop_listening();
+          co_await client->send(last_words);
+        },
+        {.max_redirects = 1});
+    return cause;
+  };
+  CHECK(cause_after("") == reason::interrupted);
+  CHECK(cause_after("HTTP/1.0 303 See Other\r\nLocation: /b\r\n\r\n") == reason::bad_response);
+}
+
+TEST_CASE("a 417 is the response, and the request is not sent again") {
+  for (const int max_redirects : {0, 3}) {
+    for (const bool streamed : {false, true}) {
+      play(
+          [&](http::client&, scripted_server& server) -> task<> {
+            const http::client web({.max_redirects = max_redirects});
+            http::client_request request{
+                .method = "POST", .url = server.url(), .headers = {{"Expect", "100-continue"}}};
+            if (streamed) {
+              request.producer = write_two_pieces;
+            } else {
+              request.body = "body";
+            }
+            CHECK((co_await web.send(std::move(request))).status == 417);
+          },
+          [](scripted_server& server) -> task<> {
+            const auto client = co_await server.accept();
+            co_await client->answer("no", "417 Expectation Failed");
+            CHECK(!has(co_await client->rest(), "POST"));
+          });
+    }
+  }
+}
+
+TEST_CASE("Authorization and Cookie stay with the first host") {
+  scripted_server other;
+  play(
+      [](http::client& web, scripted_server& server) -> task<> {
+        const http::headers fields{{"Authorization", "secret"}, {"Cookie", "secret"}, {"X-Plain", "kept"}};
+        co_await web.get(server.url(), fields);
+      },
+      [&](scripted_server& server) -> task<> {
+        const auto first = co_await server.accept();
+        const std::string asked = co_await first->answer("", "302 Found\r\nLocation: " + other.url());
+        CHECK(has(asked, "Authorization: secret\r\nCookie: secret\r\n"));
+        const std::string passed_on = co_await (co_await other.accept())->answer("");
+        CHECK(has(passed_on, "X-Plain: kept"));
+        CHECK(!has(passed_on, "secret"));
+      },
+      {.max_redirects = 1});
 }
 
 TEST_CASE("redirects are followed only if asked, so far, and never to another protocol") {

@@ -40,6 +40,9 @@ struct scripted_server {
 
   task<std::unique_ptr<peer>> accept() { co_return std::make_unique<peer>(co_await listener.accept()); }
 
+  /// Connections are refused from now on.
+  void stop_listening() { listener.close(); }
+
   /// Answers one request with `raw`, and closes the connection.
   task<> answer_once(std::string raw) {
     const auto client = co_await accept();

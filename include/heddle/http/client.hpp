@@ -29,10 +29,11 @@ struct client_options {
   std::size_t max_body_size = std::size_t{16} << 20U;
   /// How long looking up the host, connecting and the TLS handshake may take together.
   duration connect_timeout = std::chrono::seconds(10);
-  /// How long a request may wait for a server that neither sends nor takes a byte. To limit a whole request, use
-  /// `with_timeout`.
+  /// How long a request may wait for a server that neither sends nor takes a byte. The wait for a connection does
+  /// not count. To limit a whole request, use `with_timeout`.
   duration idle_timeout = std::chrono::seconds(60);
-  /// How many redirects a GET, HEAD, POST or PUT follows. With zero, or another method, a redirect is the response.
+  /// How many redirects a GET, HEAD, POST or PUT follows. With zero, another method, or a GET that has a body, a
+  /// redirect is the response.
   int max_redirects = 0;
   /// The most connections that each loop opens to one host, with further requests waiting. Zero means no limit.
   std::size_t max_connections_per_host = 0;
@@ -73,7 +74,7 @@ class client_error : public std::runtime_error {
  public:
   /// What went wrong.
   enum class reason : std::uint8_t {
-    unreachable,  ///< The host was not found, or no connection was made in time.
+    unreachable,  ///< The host was not found, or no connection was made in time. Nothing was sent.
     tls,          ///< The handshake failed, or the server's certificate is not to be trusted.
     interrupted,  ///< The connection was lost. The server may have acted on the request.
     stalled,      ///< Nothing moved for `idle_timeout`.

@@ -44,6 +44,12 @@ long whole_milliseconds(duration span) {
 
 }  // namespace
 
+curl_slist* with_line(curl_slist* list, const char* line) {
+  curl_slist* const first = curl_slist_append(list, line);
+  if (first == nullptr) throw std::bad_alloc();
+  return first;
+}
+
 bool is_idempotent(std::string_view method) noexcept {
   return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" || method == "OPTIONS" ||
          method == "TRACE";
@@ -73,9 +79,10 @@ curl_request::curl_request(CURL* easy, const client_request& request, const clie
   set_fields(request, options);
   // libcurl never changes a custom method, and so after a 303 would delete what a DELETE was told to look at.
   follows_redirects_ = options.max_redirects > 0 && !custom_method_;
+  // This also limits the requests that libcurl repeats by itself, as it does after a 417.
+  set(CURLOPT_MAXREDIRS, follows_redirects_ ? long{options.max_redirects} : 0L);
   if (follows_redirects_) {
     set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_MAXREDIRS, long{options.max_redirects});
     set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
   }
 }
@@ -170,8 +177,7 @@ void curl_request::add_field(std::string_view name, std::string_view value) {
 }
 
 void curl_request::add_line(const char* line) {
-  curl_slist* const first = curl_slist_append(fields_.get(), line);
-  if (first == nullptr) throw std::bad_alloc();
+  curl_slist* const first = with_line(fields_.get(), line);
   if (!fields_) fields_.reset(first);
 }
 

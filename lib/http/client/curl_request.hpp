@@ -36,6 +36,9 @@ class curl_request {
   bool follows_redirects_ = false;
 };
 
+/// Gives `list`, or a new list if that is null, with a copy of `line` at its end.
+[[nodiscard]] curl_slist* with_line(curl_slist* list, const char* line);
+
 /// Whether sending a request twice does no more than sending it once.
 [[nodiscard]] bool is_idempotent(std::string_view method) noexcept;
 

@@ -56,7 +56,8 @@ std::shared_ptr<engine> engine::start(const client_options& options, job& drivin
 engine::engine(const client_options& options)
     : scope_(*current_dispatcher() + named("http client")),
       driver_([this](int fd, io::events found) { act(fd, found.read ? CURL_CSELECT_IN : CURL_CSELECT_OUT); },
-              [this] { act(CURL_SOCKET_TIMEOUT, 0); }) {
+              [this] { act(CURL_SOCKET_TIMEOUT, 0); }),
+      max_idle_connections_(std::min<std::size_t>(options.max_idle_connections, INT_MAX)) {
   initialize_libcurl();
   spare_handles_.reserve(max_spare_handles);
   multi_ = curl_multi_init();
@@ -66,8 +67,6 @@ engine::engine(const client_options& options)
   curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &on_timer);
   curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
   curl_multi_setopt(multi_, CURLMOPT_MAX_HOST_CONNECTIONS, count_option(options.max_connections_per_host));
-  // To libcurl zero means "choose", and the request itself asks for no reuse then.
-  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, count_option(options.max_idle_connections));
 }
 
 easy_handle engine::take_handle() {
@@ -91,11 +90,22 @@ void engine::add(engine_user& user, CURL* easy) {
   curl_easy_setopt(easy, CURLOPT_PRIVATE, &user);
   check(curl_multi_add_handle(multi_, easy));
   users_.push_back(user);
+  ++in_flight_;
+  limit_connections();
 }
 
 void engine::remove(engine_user& user, CURL* easy) noexcept {
   user.unlink();
   curl_multi_remove_handle(multi_, easy);
+  --in_flight_;
+  limit_connections();
+}
+
+// libcurl's limit counts busy connections too, and is checked as a transfer ends, when the others are still busy.
+// To libcurl zero means "choose", and the request itself asks for no reuse then.
+void engine::limit_connections() noexcept {
+  if (in_flight_ == 0) return;
+  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, count_option(max_idle_connections_ + in_flight_ - 1));
 }
 
 void engine::act(curl_socket_t socket, int found) {

@@ -58,6 +58,7 @@ class engine {
   class driving_job;
 
   void act(curl_socket_t socket, int found);
+  void limit_connections() noexcept;
   void shut(std::exception_ptr why) noexcept;
 
   static int on_socket(CURL* easy, curl_socket_t socket, int what, void* self, void* socket_data) noexcept;
@@ -67,6 +68,8 @@ class engine {
   io::library_driver driver_;
   CURLM* multi_ = nullptr;
   intrusive_list<engine_user> users_;
+  std::size_t in_flight_ = 0;
+  std::size_t max_idle_connections_;
   std::vector<easy_handle> spare_handles_;
 };
 

@@ -44,6 +44,12 @@ reason reason_for(CURLcode code) noexcept {
   }
 }
 
+bool is_failure_to_connect(CURLcode code) noexcept {
+  // In TLS 1.3 a server refuses the client's certificate after the request has left, without reading it.
+  if (code == CURLE_SSL_CLIENTCERT) return false;
+  return reason_for(code) == reason::unreachable || reason_for(code) == reason::tls;
+}
+
 auto woken_through(continuation<>& slot) {
   return from_callback(abandon_on_cancel, [&slot](continuation<> waiting) { slot = std::move(waiting); });
 }
@@ -90,15 +96,30 @@ void transfer::end() noexcept {
 
 void transfer::finished(CURLcode code) noexcept {
   guarded(this, false, [code](transfer& self) {
-    if (code == CURLE_OK && self.status_ != 0) return true;
+    if (self.status_ != 0 && (code == CURLE_OK || self.only_resend_failed(code))) return true;
     if (code == CURLE_OK) throw self.error(reason::interrupted, "the connection ended before the response's head did");
     const char* why = self.error_text_.front() != '\0' ? self.error_text_.data() : curl_easy_strerror(code);
     if (code == CURLE_URL_MALFORMAT && info<long>(self.easy_.get(), CURLINFO_REDIRECT_COUNT) == 0) {
       throw std::invalid_argument(std::string("heddle: a request's URL is malformed: ") + why);
     }
-    throw self.error(reason_for(code), why);
+    throw self.error(self.cause_of(code), why);
   });
   end();
+}
+
+// libcurl drops the body of a 417 that answers `Expect: 100-continue`, and sets out to ask again with the same fields.
+// `CURLOPT_MAXREDIRS` or `allow_send` stops that, unless connecting fails first.
+bool transfer::only_resend_failed(CURLcode code) const noexcept {
+  return status_ == 417 && (code == CURLE_TOO_MANY_REDIRECTS || code == CURLE_ABORTED_BY_CALLBACK ||
+                            code == CURLE_SEND_FAIL_REWIND || is_failure_to_connect(code));
+}
+
+// Callers take a failure to connect to mean that nothing was sent. That is not so of the connection for a second
+// attempt, or for a redirect.
+reason transfer::cause_of(CURLcode code) const noexcept {
+  if (awaiting_answer_ && (is_failure_to_connect(code) || code == CURLE_SEND_FAIL_REWIND)) return reason::interrupted;
+  const reason cause = reason_for(code);
+  return sent_ && cause == reason::unreachable ? reason::bad_response : cause;
 }
 
 void transfer::abandoned(std::exception_ptr why) noexcept {
@@ -164,6 +185,8 @@ task<> transfer::wait_until(bool (*reached)(const transfer&)) {
       co_await std::move(news);
       continue;
     }
+    // Until it has a connection, there is no server to be silent.
+    if (!sent_) continue;
     // libcurl does not finish a transfer whose upload is paused, and does not say that the response is complete.
     if (upload_refused()) resume(CURLPAUSE_SEND);
     const bool waits_for_producer = (paused_ & CURLPAUSE_SEND) != 0 && !upload_refused();
@@ -260,11 +283,13 @@ std::size_t transfer::give_body(char* room, std::size_t size) noexcept {
 }
 
 // When a connection that it reused ends with no answer, libcurl sends the request again, whatever its method.
-void transfer::check_resend() {
-  if (std::exchange(awaiting_answer_, true) &&
-      (!is_idempotent(request_.method) || (request_.producer && body_taken_ != 0))) {
+bool transfer::allow_send() {
+  if (status_ != 0) return false;
+  if (std::exchange(awaiting_answer_, true) && (!is_idempotent(request_.method) || body_is_spent())) {
     throw error(reason::interrupted, "the connection ended with no answer, and the request is not safe to repeat");
   }
+  sent_ = true;
+  return true;
 }
 
 template <class Result, class Step>
@@ -290,29 +315,23 @@ void transfer::install_callbacks() noexcept {
                                 [&](transfer& self) { return self.take_body({data, size}); });
   };
   const curl_prereq_callback on_send = [](void* user, char*, char*, int, int) {
-    return guarded(user, CURL_PREREQFUNC_ABORT, [](transfer& self) {
-      self.check_resend();
-      return CURL_PREREQFUNC_OK;
-    });
+    return guarded(user, CURL_PREREQFUNC_ABORT,
+                   [](transfer& self) { return self.allow_send() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT; });
   };
   const curl_read_callback on_room = [](char* room, std::size_t, std::size_t size, void* user) {
     return static_cast<transfer*>(user)->give_body(room, size);
   };
   const curl_seek_callback on_rewind = [](void* user, curl_off_t offset, int origin) {
     auto& self = *static_cast<transfer*>(user);
-    if (offset != 0 || origin != SEEK_SET || (self.request_.producer && self.body_taken_ != 0)) {
-      return CURL_SEEKFUNC_FAIL;
-    }
+    if (offset != 0 || origin != SEEK_SET || self.body_is_spent()) return CURL_SEEKFUNC_FAIL;
     if (!self.request_.producer) self.unsent_ = self.request_.body;
     return CURL_SEEKFUNC_OK;
   };
   const curl_trailer_callback on_last_chunk = [](curl_slist** lines, void* user) {
     return guarded(user, CURL_TRAILERFUNC_ABORT, [&](transfer& self) {
+      // Unlike a header, an empty trailer keeps its colon and space, or libcurl leaves it out.
       for (const field each : self.trailers_) {
-        curl_slist* first =
-            curl_slist_append(*lines, (std::string(each.name) + ": " + std::string(each.value)).c_str());
-        if (first == nullptr) throw std::bad_alloc();
-        *lines = first;
+        *lines = with_line(*lines, std::string(each.name).append(": ").append(each.value).c_str());
       }
       return CURL_TRAILERFUNC_OK;
     });

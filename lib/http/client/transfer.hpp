@@ -47,6 +47,9 @@ class transfer final : public response_reader, private body_writer, private engi
   task<> wait_until(bool (*reached)(const transfer&));
   [[nodiscard]] curl_off_t bytes_moved() const noexcept;
   [[nodiscard]] bool upload_refused() const noexcept { return status_ >= 300 && !body_ended_; }
+  [[nodiscard]] bool body_is_spent() const noexcept { return request_.producer && body_taken_ != 0; }
+  [[nodiscard]] bool only_resend_failed(CURLcode code) const noexcept;
+  [[nodiscard]] client_error::reason cause_of(CURLcode code) const noexcept;
   void resume(int direction) noexcept;
   void end() noexcept;
   [[nodiscard]] client_error error(client_error::reason cause, std::string_view why) const;
@@ -54,7 +57,7 @@ class transfer final : public response_reader, private body_writer, private engi
   void take_head_line(std::string_view line);
   std::size_t take_body(std::string_view bytes);
   std::size_t give_body(char* room, std::size_t size) noexcept;
-  void check_resend();
+  bool allow_send();
   void install_callbacks() noexcept;
 
   /// Calls `step` for libcurl, through which no exception may pass. Gives `refusal` if it throws.
@@ -70,6 +73,7 @@ class transfer final : public response_reader, private body_writer, private engi
   body_mode mode_;
   int paused_ = 0;  // CURLPAUSE_RECV and CURLPAUSE_SEND.
   bool ended_ = false;
+  bool sent_ = false;  // It has had a connection, and some of it may have left.
   bool awaiting_answer_ = false;
   std::exception_ptr failure_;
   std::array<char, CURL_ERROR_SIZE> error_text_;
