@@ -34,7 +34,14 @@ std::optional<std::string> rows::at(int row, int column) const {
   return std::string(PQgetvalue(result, row, column), PQgetlength(result, row, column));
 }
 
-heddle::task<connection> connection::open(std::string settings, heddle::duration patience) {
+heddle::task<connection> connection::open(std::string settings, time_limits limits) try {
+  co_return co_await heddle::with_timeout(limits.connect,
+                                          [&] { return connect(std::move(settings), limits.patience); });
+} catch (const heddle::timeout_error&) {
+  throw connection_error("PostgreSQL: no connection was made in time");
+}
+
+heddle::task<connection> connection::connect(std::string settings, heddle::duration patience) {
   // Starting blocks while it looks up the host and reads the password file.
   connection made(
       co_await heddle::abandonable([](const std::string& text) { return handle(PQconnectStart(text.c_str())); },
@@ -149,8 +156,8 @@ heddle::task<> connection::roll_back() {
   }
 }
 
-database::database(const std::string& settings, std::ptrdiff_t size, heddle::duration patience)
-    : pool_(size, [=] { return connection::open(settings, patience); }, &connection::is_reusable) {}
+database::database(const std::string& settings, std::ptrdiff_t size, time_limits limits)
+    : pool_(size, [=] { return connection::open(settings, limits); }, &connection::is_reusable) {}
 
 heddle::task<rows> database::execute(const char* sql, std::vector<parameter> values) {
   co_return co_await heddle::bracket([this] { return pool_.acquire(); },

@@ -51,12 +51,19 @@ class rows {
   std::shared_ptr<PGresult> result_;
 };
 
+/// How long the server is waited for. A statement has no limit but its task's.
+struct time_limits {
+  /// For a connection, with its lookup and log-in. libpq's own `connect_timeout` applies only to its blocking calls.
+  heddle::duration connect = std::chrono::seconds(10);
+  /// For clean-up. The connection is then closed, which also ends its transaction.
+  heddle::duration patience = std::chrono::seconds(1);
+};
+
 /// One session, for one task at a time, on any thread.
 class connection {
  public:
   /// Takes a URL or libpq's `key=value` settings. If cancelled, the attempt is closed.
-  /// Clean-up waits `patience` for the server, and then closes the connection, which also ends its transaction.
-  static heddle::task<connection> open(std::string settings, heddle::duration patience);
+  static heddle::task<connection> open(std::string settings, time_limits limits = {});
 
   /// Runs one statement. If cancelled, the server is told to stop it, and is waited for. A statement
   /// that finishes all the same gives its rows, so the caller knows that it had its effect.
@@ -77,6 +84,7 @@ class connection {
 
   connection(handle opened, heddle::duration patience) noexcept : link_(std::move(opened)), patience_(patience) {}
 
+  static heddle::task<connection> connect(std::string settings, heddle::duration patience);
   heddle::task<rows> execute(const char* sql, std::vector<parameter> values);
   heddle::task<> receive(std::shared_ptr<PGresult>& last);
   heddle::task<> interrupt(std::shared_ptr<PGresult>& last);
@@ -91,7 +99,7 @@ class connection {
 /// Up to `size` connections, opened on demand, which tasks on any thread may share. A dead one is replaced.
 class database {
  public:
-  database(const std::string& settings, std::ptrdiff_t size, heddle::duration patience = std::chrono::seconds(1));
+  database(const std::string& settings, std::ptrdiff_t size, time_limits limits = {});
 
   /// As `connection::query`, on whichever connection is free first.
   template <class... Values>

@@ -44,9 +44,9 @@ class connection {
       : name_("Redis at " + server.to_string()), context_(redisAsyncConnect(server.address().c_str(), server.port())) {
     if (context_ == nullptr) throw std::bad_alloc();
     if (context_->err != 0) {
-      const connection_error failure(name_ + ": " + context_->errstr);
+      const std::string why = name_ + ": " + context_->errstr;
       redisAsyncFree(context_);
-      throw failure;
+      throw connection_error(why);
     }
     redisEnableKeepAlive(&context_->c);
     context_->ev.data = this;

@@ -29,7 +29,7 @@ task<std::string> value_of(task<postgres::rows> query) {
 /// `db` has one connection, so that a test sees what is left on it. `admin` watches from another.
 void with_postgres(const std::function<task<>(database& db, database& admin)>& body) {
   on_loop([&]() -> task<> {
-    database db(settings(), 1, 1min);
+    database db(settings(), 1, {.patience = 1min});
     database admin(settings(), 1);
     co_await admin.query("CREATE TABLE notes (text text)");
     co_await heddle::finally([&] { return body(db, admin); }, [&] { return admin.query("DROP TABLE notes"); });
@@ -148,6 +148,15 @@ TEST_CASE("a session that is killed fails its query clearly, and is replaced whe
         });
     co_await kill(co_await session_id(db));
     CHECK(co_await notes(db) == "NULL");
+  });
+}
+
+TEST_CASE("connecting to a server that never answers is given up on") {
+  const io::tcp_listener silent(io::endpoint::loopback());
+  on_loop([&]() -> task<> {
+    database db("postgresql://" + silent.local_endpoint().to_string(), 1, {.connect = 20ms});
+    CHECK(has((co_await failure_of<postgres::connection_error>(db.query("SELECT 1"))).what(), "in time"));
+    CHECK(db.in_use() == 0);
   });
 }
 
