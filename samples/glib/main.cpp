@@ -1,5 +1,6 @@
 // A GLib program whose callback starts a task. In a GTK program the callback would be a button's.
 
+#include "../turn_until_ended.hpp"
 #include "glib_dispatcher.hpp"
 
 #include <heddle/heddle.hpp>
@@ -39,6 +40,6 @@ int main() {
   g_main_loop_run(app.main_loop);
 
   runtime.root().cancel();
-  on_glib.drain(runtime.root());
+  turn_until_ended(on_glib, runtime.root(), [] { g_main_context_iteration(nullptr, TRUE); });
   g_main_loop_unref(app.main_loop);
 }

@@ -33,8 +33,7 @@ class exchange {
     }
     switch (result.end) {
       case heddle::request_end::completed:
-        evhttp_add_header(evhttp_request_get_output_headers(request_), "Content-Type", "text/plain; charset=utf-8");
-        evbuffer_add(evhttp_request_get_output_buffer(request_), result.value->data(), result.value->size());
+        set_body(*result.value);
         return evhttp_send_reply(request_, 200, nullptr, nullptr);
       case heddle::request_end::failed:
         heddle::report_failure(result.failure);
@@ -49,6 +48,15 @@ class exchange {
   heddle::job work;
 
  private:
+  // In answer to HEAD, libevent would send any body that it is given, and no length.
+  void set_body(const std::string& text) {
+    evkeyvalq* fields = evhttp_request_get_output_headers(request_);
+    evhttp_add_header(fields, "Content-Type", "text/plain; charset=utf-8");
+    evhttp_add_header(fields, "Content-Length", std::to_string(text.size()).c_str());
+    if (evhttp_request_get_command(request_) == EVHTTP_REQ_HEAD) return;
+    evbuffer_add(evhttp_request_get_output_buffer(request_), text.data(), text.size());
+  }
+
   // Bytes are the client's next request. An end behind them stays hidden, and the deadline then bounds the work.
   static void on_input(evutil_socket_t socket, short /*what*/, void* self) {
     char first = 0;

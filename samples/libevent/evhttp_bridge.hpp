@@ -11,7 +11,8 @@
 #include <string>
 
 /// Gives each request of an `evhttp` a request scope, on that server's own thread. A request is cancelled if its client
-/// closes the connection, and is answered with 500 if it fails and 504 if it runs out of time.
+/// closes the connection, or only its sending side, which looks the same from here. It is answered with 500 if it
+/// fails, 503 if it is cancelled and 504 if it runs out of time.
 ///
 /// End the jobs of `requests` before this is destroyed, and destroy this before the server is freed.
 class evhttp_bridge {

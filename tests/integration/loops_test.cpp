@@ -2,6 +2,7 @@
 
 #include "../../samples/glib/glib_dispatcher.hpp"
 #include "../../samples/libuv/uv_dispatcher.hpp"
+#include "../../samples/turn_until_ended.hpp"
 #include "conformance.hpp"
 #include "event_dispatcher.hpp"
 #include "evhttp_bridge.hpp"
@@ -17,6 +18,8 @@ namespace io = heddle::io;
 
 namespace {
 
+void resume(void* waiting) { static_cast<heddle::continuation<>*>(waiting)->resume(); }
+
 struct uv_host {
   uv_host() {
     uv_loop_init(&host);
@@ -28,13 +31,28 @@ struct uv_host {
     CHECK(uv_loop_close(&host) == 0);
   }
   void turn() { uv_run(&host, UV_RUN_ONCE); }
+  void call_back(heddle::continuation<>& waiting) {
+    request.data = &waiting;
+    uv_queue_work(&host, &request, [](uv_work_t*) {}, [](uv_work_t* ended, int) { resume(ended->data); });
+  }
 
+  uv_work_t request{};
   uv_loop_t host{};
   std::optional<uv_dispatcher> subject;
 };
 
 struct glib_host {
   void turn() const { g_main_context_iteration(host.get(), TRUE); }
+  void call_back(heddle::continuation<>& waiting) const {
+    const GSourceFunc once = [](gpointer data) -> gboolean {
+      resume(data);
+      return G_SOURCE_REMOVE;
+    };
+    GSource* idle = g_idle_source_new();
+    g_source_set_callback(idle, once, &waiting, nullptr);
+    g_source_attach(idle, host.get());
+    g_source_unref(idle);
+  }
 
   std::unique_ptr<GMainContext, void (*)(GMainContext*)> host{g_main_context_new(), g_main_context_unref};
   std::optional<glib_dispatcher> subject{host.get()};
@@ -47,6 +65,10 @@ struct libevent_host {
     return event_base_new();
   }
   void turn() const { event_base_loop(host.get(), EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY); }
+  void call_back(heddle::continuation<>& waiting) const {
+    const event_callback_fn once = [](evutil_socket_t, short, void* data) { resume(data); };
+    event_base_once(host.get(), -1, EV_TIMEOUT, once, &waiting, nullptr);
+  }
 
   std::unique_ptr<event_base, void (*)(event_base*)> host{make_base(), event_base_free};
   std::optional<event_dispatcher> subject{*host};
@@ -104,9 +126,9 @@ void with_evhttp(const evhttp_bridge::handler& handle, heddle::duration timeout,
   });
 }
 
-task<std::unique_ptr<peer>> ask(io::endpoint server, std::string path) {
+task<std::unique_ptr<peer>> ask(io::endpoint server, std::string path, std::string method = "GET") {
   auto client = std::make_unique<peer>(co_await io::tcp_socket::connect(server));
-  co_await client->send("GET " + path + " HTTP/1.1\r\nHost: x\r\nX-Request-Id: r-1\r\nConnection: close\r\n\r\n");
+  co_await client->send(method + ' ' + path + " HTTP/1.1\r\nHost: x\r\nX-Request-Id: r-1\r\nConnection: close\r\n\r\n");
   co_return client;
 }
 
@@ -120,6 +142,24 @@ task<std::string> answer_to(io::endpoint server, std::string path) {
 TEST_CASE("libuv's loop conforms") { conformance::check(make_hosted<uv_host>); }
 TEST_CASE("GLib's loop conforms") { conformance::check(make_hosted<glib_host>); }
 TEST_CASE("libevent's loop conforms") { conformance::check(make_hosted<libevent_host>); }
+
+TEST_CASE_TEMPLATE("shutdown serves the callback that a cancelled task waits for", Host, uv_host, glib_host,
+                   libevent_host) {
+  Host main_loop;
+  heddle::runtime runtime;
+  heddle::owned_scope jobs(runtime, *main_loop.subject);
+  heddle::continuation<> waiting;
+  const heddle::job asking = jobs.launch(
+      [&] { return heddle::from_callback([&](heddle::continuation<> done) { waiting = std::move(done); }); });
+  main_loop.subject->run_pending();
+  runtime.root().cancel();
+  main_loop.subject->run_pending();
+  REQUIRE(!asking.done());
+
+  main_loop.call_back(waiting);
+  turn_until_ended(*main_loop.subject, runtime.root(), [&] { main_loop.turn(); });
+  CHECK(runtime.root().done());
+}
 
 TEST_CASE("on GLib, other tasks go on while one runs a nested loop") {
   glib_host main_loop;
@@ -146,6 +186,15 @@ TEST_CASE("a libevent request resumes on the server's own thread, with its id") 
   };
   with_evhttp(handle, 1h, [](io::endpoint server) -> task<> {
     CHECK((co_await answer_to(server, "/")).ends_with("\r\n\r\nhost host r-1 host"));
+  });
+}
+
+TEST_CASE("libevent answers HEAD with the body's length and no body") {
+  const auto handle = [](evhttp_request&, heddle::scope&) -> task<std::string> { co_return "hello"; };
+  with_evhttp(handle, 1h, [](io::endpoint server) -> task<> {
+    const auto client = co_await ask(server, "/", "HEAD");
+    CHECK(has(co_await client->head(), "Content-Length: 5\r\n"));
+    CHECK((co_await client->rest()).empty());
   });
 }
 

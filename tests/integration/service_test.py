@@ -33,8 +33,8 @@ class Service(unittest.TestCase):
         cls.servers = cleanup.enter_context(with_servers.running())
         cls.environment = with_servers.environment_for(cls.servers)
 
-    def start(self, program="heddle_service", deadline_ms=100_000):
-        environment = {**self.environment, "DEADLINE_MS": str(deadline_ms), "LOOPS": "1"}
+    def start(self, program="heddle_service", deadline_ms=100_000, loops=1):
+        environment = {**self.environment, "DEADLINE_MS": str(deadline_ms), "LOOPS": str(loops)}
         self.service = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", PROGRAMS / program, "0"], env=environment,
                                         stdout=subprocess.PIPE, text=True)
         self.addCleanup(self.stop, self.service)
@@ -104,6 +104,12 @@ class Service(unittest.TestCase):
         for path in "/quotes/1%20OR%201=1", "/quotes/1?currency=XYZ", "/quotes/1?months=0":
             self.assertEqual(self.get(path)[0], 400, path)
 
+    def test_several_loops_share_the_backends(self):
+        self.start(loops=3)
+        answers = [self.answer(waiting) for waiting in [self.ask() for _ in range(30)]]
+        self.assertEqual({status for status, _ in answers}, {200})
+        self.assertEqual(len({body["quote"] for _, body in answers}), 30)
+
     def test_redis_dies_in_mid_request_and_returns(self):
         self.start()
         with self.nothing_leaked():
@@ -148,6 +154,15 @@ class Service(unittest.TestCase):
             self.assertRegex(subprocess.check_output([PROGRAMS / program], env=self.environment, text=True), expected)
         self.start("heddle_libevent")
         self.assertRegex(self.get("/")[1], r"computed on heddle-cpu-\d+, answered on evhttp-main")
+
+    def test_libevent_answers_the_requests_that_shutdown_cancels(self):
+        self.start("heddle_libevent")
+        waiting = self.ask("/slow")
+        # The first request came before this one, so it has been read by the time that this is answered.
+        self.assertEqual(self.get("/")[0], 200)
+        self.service.send_signal(signal.SIGINT)
+        self.assertEqual(self.answer(waiting)[0], 503)
+        self.assertEqual(self.service.wait(60), 0)
 
 
 if __name__ == "__main__":
