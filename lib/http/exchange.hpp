@@ -108,7 +108,6 @@ class exchange : public request, private body_writer {
   std::string text_;  // the head, as far as `head_` refers to it outside the fields
   std::string canonical_;
   std::string_view path_;
-  std::string decoded_path_;
   const detail::route* route_ = nullptr;
   route_trie::match match_{};
   std::vector<std::string> decoded_parameters_;  // empty unless the path holds an escape

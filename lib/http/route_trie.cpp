@@ -29,11 +29,11 @@ void append_canonical(std::string& out, std::string_view decoded_segment) {
   }
 }
 
-// A wildcard's text is usually joined to a folder's path, so it must have no way to leave that folder.
-bool stays_inside(std::string_view canonical) {
-  const std::string decoded = "/" + url_decode(canonical) + "/";
-  const bool absolute = !canonical.empty() && decoded[1] == '/';
-  return !absolute && decoded.find("/../") == std::string::npos && decoded.find('\0') == std::string::npos;
+// A wildcard's text is usually joined to a folder's path. So it must have no way to leave that folder, and no second
+// spelling for a file, which would get past a guard on the path. Dot segments are resolved already.
+bool is_plain_relative_path(std::string_view canonical) {
+  const auto holds = [&](auto part) { return canonical.find(part) != std::string_view::npos; };
+  return !canonical.starts_with('/') && !holds("//") && !holds("%2F") && !holds('\0');
 }
 
 [[noreturn]] void refuse_pattern(std::string_view pattern, std::string_view advice) {
@@ -144,7 +144,7 @@ bool route_trie::node::descend(method_id method, std::string_view rest, std::siz
     if (parameter->descend(method, rest, captured + 1, found)) return true;
   }
   found.captures[captured] = {tail.data(), tail.size()};
-  return wildcard && stays_inside(tail) && wildcard->accept(method, found);
+  return wildcard && is_plain_relative_path(tail) && wildcard->accept(method, found);
 }
 
 }  // namespace heddle::http::detail

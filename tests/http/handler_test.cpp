@@ -114,6 +114,21 @@ TEST_CASE_FIXTURE(app, "no spelling of a path gets past middleware or out of a w
   }
 }
 
+TEST_CASE_FIXTURE(app, "middleware sees the segments that routes see") {
+  routes.get("/files/{path...}", gives_param("path")).get("/{user}/secrets", gives_param("user"));
+  routes.use([](request& r, http::next next) -> task<response> {
+    response answer = co_await next();
+    answer.body = std::string(r.path()) + " " + answer.body;
+    co_return answer;
+  });
+  CHECK(get("/files/.%2Fprivate/x") == "404 /files/.%2Fprivate/x Not Found");
+  CHECK(get("/files/private%2fx") == "404 /files/private%2Fx Not Found");
+  CHECK(get("/files/a//private") == "404 /files/a//private Not Found");
+  CHECK(get("/..%2F..%2Fetc%2Fpasswd") == "404 /..%2F..%2Fetc%2Fpasswd Not Found");
+  CHECK(get("/public%2Fx/secrets") == "200 /public%2Fx/secrets /{user}/secrets public/x");
+  CHECK(get("/files/%61%252F") == "200 /files/a%252F /files/{path...} a%2F");
+}
+
 TEST_CASE_FIXTURE(app, "a path with routes for other methods gets 405 with Allow") {
   routes.get("/a/b", says("b")).del("/a/{x}", says("x")).any("/any", says("any")).put("/any", says("put"));
   const auto refused = send({"POST", "/a/b"});

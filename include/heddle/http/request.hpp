@@ -46,7 +46,8 @@ class request {
   [[nodiscard]] std::string_view method() const;
   /// The target as the client sent it, such as "/search?q=two+words".
   [[nodiscard]] std::string_view target() const;
-  /// The target's path as routes see it: decoded, with `.` and `..` resolved.
+  /// The target's path as routes see it: decoded, with `.` and `..` resolved. Only `%2F` and `%25` stay escaped, so
+  /// every slash in it ends a segment.
   [[nodiscard]] std::string_view path() const;
   /// The target's query, decoded.
   [[nodiscard]] const parameters& query() const;

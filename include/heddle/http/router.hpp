@@ -44,7 +44,8 @@ struct summary {
 ///
 /// A pattern is a path whose segments are literals, parameters (`/users/{id}`) or, last, a wildcard that takes the
 /// rest (`/files/{path...}`). At each segment a literal is preferred to a parameter, and that to a wildcard. A wildcard
-/// never takes text that could leave a folder: a leading slash, a `..` segment or a NUL.
+/// never takes text that could leave a folder or disguise a file's name: a leading, doubled or escaped slash, a `.` or
+/// `..` segment, or a NUL.
 ///
 /// A GET route also answers HEAD. A path without a route gets a 404; one with routes for other methods only gets a 405
 /// with `Allow`, or for OPTIONS a 204.
