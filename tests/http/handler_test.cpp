@@ -207,6 +207,19 @@ TEST_CASE_FIXTURE(app, "middleware nests in the order added, and a mounted route
   CHECK(get("/nowhere") == "404 a(b(Not Found))");
 }
 
+TEST_CASE_FIXTURE(app, "middleware may take what comes next by reference") {
+  const auto later = [](request&, const http::next& next) -> task<response> {
+    co_await heddle::sleep_for(1s);
+    co_return co_await next();
+  };
+  http::router inner;
+  inner.get("/", says("inner")).use(later).use(later);
+  routes.use(later).mount("/in", std::move(inner));
+  routes.use([](auto&&, auto&& next) -> task<response> { co_return co_await next(); });
+  CHECK(get("/in/") == "200 inner");
+  CHECK(took == 3s);
+}
+
 TEST_CASE_FIXTURE(app, "a failure is a 500 without its text and one report with it, and a status_error is neither") {
   routes.get("/broken", []() -> response { throw std::runtime_error("the password is swordfish"); });
   routes.get("/missing", []() -> response { throw http::not_found("no such user"); });

@@ -135,9 +135,10 @@ class handler {
 class next;
 
 /// A coroutine around a handler. It may answer by itself, or `co_await next()` and change the response. A handler's
-/// exception passes through it, and a streamed body is written after it has returned.
+/// exception passes through it, and a streamed body is written after it has returned. It may take `next` by value or by
+/// reference.
 /// One object serves all requests on all loops at once.
-using middleware = std::function<task<response>(request&, next)>;
+using middleware = std::function<task<response>(request&, const next&)>;
 
 /// What comes after a middleware: the ones added later, then the handler.
 class next {
@@ -148,10 +149,13 @@ class next {
 
   /// Runs them and gives their response. It may be called again, to retry. Cancelling it cancels them.
   task<response> operator()() const {
-    return rest_.empty() ? (*last_)(*request_) : rest_.front()(*request_, next(rest_.subspan(1), *last_, *request_));
+    return rest_.empty() ? (*last_)(*request_) : enter(rest_.front(), next(rest_.subspan(1), *last_, *request_));
   }
 
  private:
+  // Its frame keeps `inner` for a middleware that only refers to it. Static, because `*this` may be a temporary.
+  static task<response> enter(const middleware& around, next inner) { co_return co_await around(*inner.request_, inner); }
+
   std::span<const middleware> rest_;
   const handler* last_;
   request* request_;
