@@ -95,11 +95,14 @@ task<> exchange::handle(heddle::scope& own) {
   } else if (!routes_.wrappers.empty() || !chosen.answer_at_once(*this, answer_)) {
     answer_ = co_await next(routes_.wrappers, chosen, *this)();
   }
-  settle_answer();
-  if (answer_.producer && answer_has_body()) co_await produce_body();
+  // The scope destroys its captures: before the objects that they may use, and as a failure if the request fails.
+  const body_producer* const producer =
+      answer_.producer ? &own.make<body_producer>(std::move(answer_.producer)) : nullptr;
+  settle_answer(producer != nullptr);
+  if (producer != nullptr && answer_has_body()) co_await produce_body(*producer);
 }
 
-void exchange::settle_answer() {
+void exchange::settle_answer(bool streamed) {
   if (answer_.status < 200 || answer_.status > 599) {
     throw std::invalid_argument("heddle: a response's status must be from 200 to 599, not " +
                                 std::to_string(answer_.status));
@@ -107,7 +110,7 @@ void exchange::settle_answer() {
   if (status_forbids_body()) {
     // A 205 is the one of these that a client reads up to the end of the connection, unless told its length.
     answer_length_ = answer_.status == 205 ? std::optional<std::uint64_t>(0) : std::nullopt;
-  } else if (answer_.producer) {
+  } else if (streamed) {
     answer_length_ = declared_length(answer_.headers);
   } else if (head_.method == head_method && answer_.body.empty()) {
     answer_length_ = declared_length(answer_.headers).value_or(0);
@@ -116,8 +119,8 @@ void exchange::settle_answer() {
   }
 }
 
-task<> exchange::produce_body() {
-  co_await answer_.producer(*this);
+task<> exchange::produce_body(const body_producer& producer) {
+  co_await producer(*this);
   if (answer_length_ && sent_ != *answer_length_) {
     throw std::logic_error("heddle: a streamed body ended short of the Content-Length that its response gave");
   }
@@ -171,7 +174,7 @@ void exchange::finish(const request_result<void>& result) {
     remains_ = instead && !streaming_ ? remainder::send_whole : remainder::cut;
     if (remains_ == remainder::send_whole) {
       answer_ = std::move(*instead);
-      settle_answer();
+      settle_answer(false);
     }
   }
   if (remains_ == remainder::send_whole && answer_has_body()) sent_ = answer_.body.size();

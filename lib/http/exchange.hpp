@@ -94,8 +94,8 @@ class exchange : public request, private body_writer {
   void find_route(std::string_view original_path);
   [[nodiscard]] request_info identify() const;
   task<> handle(heddle::scope& own);
-  void settle_answer();
-  task<> produce_body();
+  void settle_answer(bool streamed);
+  task<> produce_body(const body_producer& producer);
   void finish(const request_result<void>& result);
   [[nodiscard]] std::optional<response> answer_to(const std::exception_ptr& failure) const;
   void report(const std::string& what) const;

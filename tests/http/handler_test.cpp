@@ -7,6 +7,7 @@
 #include <heddle/http/events.hpp>
 #include <heddle/http/test_client.hpp>
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -313,6 +314,32 @@ TEST_CASE_FIXTURE(app, "a stream that fails is a 500 before its first write, and
     CHECK_FALSE(got.complete);
   }
   CHECK(logged.size() == 4);
+}
+
+TEST_CASE_FIXTURE(app, "a stream's captures end before the scope's objects, and see whether the request failed") {
+  struct noting {
+    noting(strings& into, const char* called) : notes(into), name(called) {}
+    noting(const noting&) = delete;
+    noting& operator=(const noting&) = delete;
+    ~noting() { notes.push_back(name + (std::uncaught_exceptions() > 0 ? " rolls back" : " commits")); }
+    strings& notes;
+    std::string name;
+  };
+  strings notes;
+  routes.get("/{how}", [&](request& r) {
+    r.scope().make<noting>(notes, "object");
+    return http::stream("a/b", [&r, held = std::make_unique<noting>(notes, "capture")](http::body_writer& out) -> task<> {
+      co_await out.write("a");
+      if (r.param("how") == "badly") throw std::runtime_error("broken");
+      co_await heddle::sleep_for(1h);
+    });
+  });
+  get("/well");
+  CHECK(std::exchange(notes, {}) == strings{"capture commits", "object commits"});
+  get("/badly");
+  CHECK(std::exchange(notes, {}) == strings{"capture rolls back", "object rolls back"});
+  send({.target = "/left"}, 1s);
+  CHECK(notes == strings{"capture rolls back", "object rolls back"});
 }
 
 heddle::flow<http::event> announce(http::event first, strings& notes) {

@@ -32,7 +32,7 @@ class body_writer {
   ~body_writer() = default;
 };
 
-/// A callable that writes a response's body. It is kept alive until it has ended.
+/// A callable that writes a response's body. The request's scope keeps it, as it does an object from `scope::make`.
 class body_producer {
  public:
   /// None: the response's body is its string.
