@@ -3,10 +3,10 @@
 #include <heddle/cancellation.hpp>
 #include <heddle/with_context.hpp>
 
-#include <charconv>
 #include <stdexcept>
 
 #include "raised_flag.hpp"
+#include "syntax.hpp"
 
 namespace heddle::http::detail {
 namespace {
@@ -19,11 +19,8 @@ response plain(int status) { return text(std::string(reason_phrase(status)), sta
 std::optional<std::uint64_t> declared_length(const headers& fields) {
   const auto declared = fields.get("Content-Length");
   if (!declared) return std::nullopt;
-  std::uint64_t length = 0;
-  const auto [end, error] = std::from_chars(declared->data(), declared->data() + declared->size(), length);
-  if (error != std::errc() || end != declared->data() + declared->size()) {
-    throw std::invalid_argument("heddle: a response's Content-Length must be a decimal number");
-  }
+  const std::optional<std::uint64_t> length = parse_length(*declared);
+  if (!length) throw std::invalid_argument("heddle: a response's Content-Length must be a decimal number");
   return length;
 }
 

@@ -2,6 +2,7 @@
 
 #include <heddle/bridge/request_scope.hpp>
 #include <heddle/http/router.hpp>
+#include <heddle/http/server_limits.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,8 @@
 #include "route_table.hpp"
 
 namespace heddle::http::detail {
+
+inline head_limits head_limits_of(const server_limits& limits) { return {limits.max_head_size, limits.max_fields}; }
 
 /// One request and its response, apart from how they travel: routing, the request's scope, and what each way of ending
 /// means for the client. A connection and the test client derive from it. It is used again for later requests, so that

@@ -1,7 +1,6 @@
 #include "head_parser.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace heddle::http::detail {
 namespace {
@@ -152,9 +151,9 @@ fault head_parser::note_host(std::string_view text, std::string_view value) {
 }
 
 fault head_parser::note_content_length(std::string_view value) {
-  const char* const last = value.data() + value.size();
-  const auto [end, error] = std::from_chars(value.data(), last, head_.content_length);
-  if (has_length_ || error != std::errc() || end != last) return fault::content_length;
+  const std::optional<std::uint64_t> length = parse_length(value);
+  if (has_length_ || !length) return fault::content_length;
+  head_.content_length = *length;
   has_length_ = true;
   return fault::none;
 }

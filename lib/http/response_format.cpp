@@ -5,6 +5,8 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <ctime>
+#include <string>
 
 #include "syntax.hpp"
 
@@ -27,6 +29,18 @@ char* put_status_line(char* at, int status) {
   if (status == 200) return put(at, "TTP/1.1 200 OK\r\n");
   at = put_number(put(at, "TTP/1.1 "), static_cast<std::uint64_t>(status));
   return put(put(put(at, " "), reason_phrase(status)), "\r\n");
+}
+
+std::string format_date(std::time_t time) {
+  // Not strftime, whose names follow the locale.
+  constexpr std::array days{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+  constexpr std::array months{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  std::tm parts{};
+  gmtime_r(&time, &parts);
+  std::array<char, head_overhead> text{};
+  std::snprintf(text.data(), text.size(), "%s, %02d %s %04d %02d:%02d:%02d GMT", days.at(parts.tm_wday), parts.tm_mday,
+                months.at(parts.tm_mon), parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
+  return text.data();
 }
 
 // time() reads a word that the kernel shares with the process, at a tenth of the cost of a precise clock.
@@ -53,18 +67,6 @@ bool put_fields(char*& at, const headers& fields) {
 }
 
 }  // namespace
-
-std::string format_date(std::time_t time) {
-  // Not strftime, whose names follow the locale.
-  constexpr std::array days{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
-  constexpr std::array months{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-  std::tm parts{};
-  gmtime_r(&time, &parts);
-  std::array<char, head_overhead> text{};
-  std::snprintf(text.data(), text.size(), "%s, %02d %s %04d %02d:%02d:%02d GMT", days.at(parts.tm_wday), parts.tm_mday,
-                months.at(parts.tm_mon), parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
-  return text.data();
-}
 
 void append_head(byte_buffer& out, int status, const headers& fields, const framing& frame) {
   char* const start = out.prepare(head_overhead + fields.lines().size()).data();

@@ -5,9 +5,7 @@
 #include <heddle/http/headers.hpp>
 
 #include <cstdint>
-#include <ctime>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "byte_buffer.hpp"
@@ -22,9 +20,6 @@ struct framing {
   bool http_1_1 = true;
   bool first_byte_sent = false;  // the "H" went ahead, to learn whether the client was still there
 };
-
-/// The time in the form of a `Date` field.
-std::string format_date(std::time_t time);
 
 /// Appends a status line and fields. Those of `fields` that frame a message give way to `frame`.
 void append_head(byte_buffer& out, int status, const headers& fields, const framing& frame);

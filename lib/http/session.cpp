@@ -90,7 +90,7 @@ task<bool> session::serve(heddle::scope& requests) {
 
 progress session::parse_head() {
   if (wire_.in.empty()) return progress::incomplete;
-  return head_parser_.parse(wire_.in.view(), {limits_.max_head_size, limits_.max_fields});
+  return head_parser_.parse(wire_.in.view(), head_limits_of(limits_));
 }
 
 // Some clients send an empty line after a body. That begins no request.
@@ -127,7 +127,7 @@ const job& session::start_request() {
   const request_head& parsed = head_parser_.head();
   prepare(parsed, wire_.in.view());
   wire_.in.consume(parsed.size);
-  body_.start(parsed, {limits_.max_head_size, limits_.max_fields});
+  body_.start(parsed, head_limits_of(limits_));
   owes_continue_ = parsed.expects_continue;
   body_abandoned_ = false;
   head_parser_ = {};

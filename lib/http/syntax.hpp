@@ -4,9 +4,11 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 namespace heddle::http::detail {
@@ -99,6 +101,14 @@ constexpr bool is_named(std::string_view token, const char (&name)[Size]) {  // 
 /// Whether a field of this name says where a message, or the connection, ends.
 constexpr bool frames_message(std::string_view name) {
   return is_named(name, "content-length") || is_named(name, "transfer-encoding") || is_named(name, "connection");
+}
+
+/// The value of a `Content-Length`, which is decimal digits and nothing else.
+inline std::optional<std::uint64_t> parse_length(std::string_view value) {
+  const char* const last = value.data() + value.size();
+  std::uint64_t length = 0;
+  const auto [end, error] = std::from_chars(value.data(), last, length);
+  return error == std::errc() && end == last ? std::optional(length) : std::nullopt;
 }
 
 constexpr std::string_view trim(std::string_view text) {

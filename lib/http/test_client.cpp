@@ -77,7 +77,7 @@ std::string head_text(const test_request& asked) {
 task<test_response> test_client::send(test_request asked) const {
   const std::string head = head_text(asked);
   detail::head_parser parser;
-  if (parser.parse(head, {limits_.max_head_size, limits_.max_fields}) != detail::progress::complete) {
+  if (parser.parse(head, detail::head_limits_of(limits_)) != detail::progress::complete) {
     const detail::refusal refused = refusal_for(parser.cause());
     response answer = text(std::string(refused.explanation), refused.status);
     co_return test_response{answer.status, std::move(answer.headers), std::move(answer.body), {}, true};

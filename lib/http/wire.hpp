@@ -37,7 +37,6 @@ class wire {
   task<> close(bool linger);
 
   [[nodiscard]] time_point progress_deadline() const { return time_after(now(), progress_timeout_); }
-  [[nodiscard]] bool broken() const { return broken_; }
 
   byte_buffer in;
   byte_buffer out;
