@@ -42,8 +42,12 @@ progress accept_base::attempt(int fd) noexcept {
   constexpr std::array passing{EINTR,       ECONNABORTED, EPROTO,       ENETDOWN,
                                ENETUNREACH, EHOSTDOWN,    EHOSTUNREACH, ENOPROTOOPT};
   for (;;) {
-    accepted_ = ::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (accepted_ >= 0) return progress::done;
+    socket_address from;
+    accepted_ = ::accept4(fd, from.get(), &from.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (accepted_ >= 0) {
+      peer_ = socket_address::to_endpoint(*from.get());
+      return progress::done;
+    }
     if (std::find(passing.begin(), passing.end(), errno) == passing.end()) return failed();
   }
 }

@@ -19,13 +19,15 @@ int without_delay(int fd) noexcept {
 
 }  // namespace
 
-tcp_socket::tcp_socket(int fd) : tcp_socket(without_delay(detail::adopt(fd)), detail::prepared) {}
+tcp_socket::tcp_socket(int fd) : tcp_socket(without_delay(detail::adopt(fd)), detail::prepared, {}) {
+  peer_ = socket_address::peer_of(state());
+}
 
 task<result<tcp_socket>> tcp_socket::dial(endpoint peer) {
   const socket_address address(peer);
   const int fd = detail::open_socket(address.family(), SOCK_STREAM);
   if (fd < 0) co_return {{}, detail::last_error()};
-  tcp_socket socket(without_delay(fd), detail::prepared);
+  tcp_socket socket(without_delay(fd), detail::prepared, peer);
   const result<> reached = co_await socket.reach(address);
   if (!reached) co_return {{}, reached.error};
   // With nobody listening on a local port, the system may pick that very port for this side, and join it to itself.
@@ -38,8 +40,6 @@ task_operation<tcp_socket> tcp_socket::connect(const endpoint& peer) {
 }
 
 endpoint tcp_socket::local_endpoint() const noexcept { return socket_address::local_of(state()); }
-
-endpoint tcp_socket::peer_endpoint() const noexcept { return socket_address::peer_of(state()); }
 
 std::error_code tcp_socket::set_no_delay(bool on) noexcept {
   return detail::set_option(state(), IPPROTO_TCP, TCP_NODELAY, int{on});

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -55,6 +56,15 @@ class raw_client {
         ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) != static_cast<ssize_t>(bytes.size())) {
       throw std::system_error(errno, std::generic_category(), "send");
     }
+  }
+  /// Sends what the system takes of `bytes` without waiting, and gives how much that was.
+  [[nodiscard]] std::size_t offer(const std::string& bytes) const {
+    return static_cast<std::size_t>(std::max<ssize_t>(0, ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT)));
+  }
+  void reset() {
+    const linger none{.l_onoff = 1, .l_linger = 0};
+    ::setsockopt(socket_, SOL_SOCKET, SO_LINGER, &none, sizeof none);
+    ::close(std::exchange(socket_, -1));
   }
   void close_sending_side() const { ::shutdown(socket_, SHUT_WR); }
 

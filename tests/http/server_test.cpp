@@ -5,7 +5,9 @@
 #include <heddle/http/server.hpp>
 
 #include <atomic>
+#include <deque>
 #include <map>
+#include <mutex>
 #include <semaphore>
 #include <string>
 #include <thread>
@@ -78,6 +80,25 @@ struct site {
     co_return "waited";
   }
 
+  // Has each request's summary written down, for `next_summary`.
+  void observe() {
+    routes.on_finish([this](const request& r, const http::summary& how) {
+      CHECK(r.id() == heddle::current_request()->id);
+      const std::lock_guard held(mutex);
+      summaries.emplace_back(r.peer_address() + " " + std::string(r.method()) + " " + std::string(r.path()) + " " +
+                                 std::to_string(how.status) + (how.complete ? "" : " cut"), how.body_size);
+      summarised.release();
+    });
+  }
+
+  std::pair<std::string, std::uint64_t> next_summary() {
+    REQUIRE(happens(summarised));
+    const std::lock_guard held(mutex);
+    auto oldest = summaries.front();
+    summaries.pop_front();
+    return oldest;
+  }
+
   static bool happens(std::counting_semaphore<>& signal) { return signal.try_acquire_for(60s); }
 
   http::router routes;
@@ -85,6 +106,9 @@ struct site {
   std::size_t loops = 1;
   std::counting_semaphore<> began{0};
   std::counting_semaphore<> ended{0};
+  std::counting_semaphore<> summarised{0};
+  std::mutex mutex;
+  std::deque<std::pair<std::string, std::uint64_t>> summaries;
   std::atomic<bool> released = false;
   std::atomic<int> failures = 0;
   std::optional<http::server> server;
@@ -203,6 +227,16 @@ TEST_CASE_FIXTURE(site, "a client that goes away cancels its request") {
     REQUIRE(happens(ended));
   }
   CHECK(failures == 0);
+}
+
+TEST_CASE_FIXTURE(site, "a request knows its client's address, even after a reset") {
+  observe();
+  routes.get("/who", [](request& r) { return r.peer_address() + (r.secure() ? " secure" : " plain"); });
+  auto client = connect(get("/who") + get("/wait"));
+  CHECK(client.response() == "200 127.0.0.1 plain");
+  CHECK(next_summary().first == "127.0.0.1 GET /who 200");
+  client.reset();
+  CHECK(next_summary().first == "127.0.0.1 GET /wait 499 cut");
 }
 
 TEST_CASE_FIXTURE(site, "a route that opts out runs to its end without its client") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <heddle/io/descriptor_stream.hpp>
+#include <heddle/io/endpoint.hpp>
 
 #include <concepts>
 
@@ -59,6 +60,7 @@ class accept_base : public descriptor_wait {
   ~accept_base() = default;
 
   int accepted_ = -1;  // A completed operation always has its result taken, so this needs no guard.
+  endpoint peer_;
 
  private:
   progress attempt(int fd) noexcept final;
@@ -70,7 +72,11 @@ class accept_wait : public accept_base {
   using accept_base::accept_base;
   io::result<Socket> result() const {
     if (accepted_ < 0) return {{}, error()};
-    return {Socket(accepted_, prepared)};
+    if constexpr (std::constructible_from<Socket, int, prepared_t, endpoint>) {
+      return {Socket(accepted_, prepared, peer_)};
+    } else {
+      return {Socket(accepted_, prepared)};
+    }
   }
 };
 

@@ -15,7 +15,7 @@ class tcp_socket final : public stream_socket {
   tcp_socket() = default;
   /// Takes over a connected socket, and stops it blocking. If that fails it closes it and throws `std::system_error`.
   explicit tcp_socket(int fd);
-  tcp_socket(int fd, detail::prepared_t /*tag*/) : stream_socket(fd, detail::descriptor_kind::tcp) {}
+  tcp_socket(int fd, detail::prepared_t /*tag*/, const endpoint& peer) : stream_socket(fd, detail::descriptor_kind::tcp), peer_(peer) {}
 
   /// Connects to an address. If cancelled, the attempt is closed.
   static task_operation<tcp_socket> connect(const endpoint& peer);
@@ -25,15 +25,18 @@ class tcp_socket final : public stream_socket {
   /// If all fail, the error is the first one's. If cancelled, it ends at once and every attempt is closed.
   static task_operation<tcp_socket> connect(std::string host, std::uint16_t port);
 
-  /// This side's address, and the peer's. Each is `0.0.0.0:0` once the system no longer knows it.
+  /// This side's address. It is `0.0.0.0:0` once the system no longer knows it.
   [[nodiscard]] endpoint local_endpoint() const noexcept;
-  [[nodiscard]] endpoint peer_endpoint() const noexcept;
+  /// The address that was connected to, or accepted from. It stays known after a reset or a close.
+  [[nodiscard]] endpoint peer_endpoint() const noexcept { return peer_; }
 
   /// False turns Nagle's algorithm on, which gathers small writes at the cost of delay.
   std::error_code set_no_delay(bool on) noexcept;
 
  private:
   static task<result<tcp_socket>> dial(endpoint peer);
+
+  endpoint peer_;
 };
 
 /// How a `tcp_listener` listens.
