@@ -46,7 +46,8 @@ worker::worker(server_state& shared)
       figures(shared.add_loop()),
       arrivals(unlimited),
       fresh_(shared.options.limits.head_timeout),
-      kept_alive_(shared.options.limits.idle_timeout) {
+      kept_alive_(shared.options.limits.idle_timeout),
+      parting_(shared.options.limits.drain_grace) {
   spare_sessions_.reserve(max_spare_sessions);
 }
 
@@ -76,8 +77,9 @@ task<bool> worker::serve_requests(connection& awake) {
 }
 
 void worker::note_idle(connection& idle) {
-  if (grace_over_) return idle.expire();
-  (idle.fresh() ? fresh_ : kept_alive_).add(idle, *connections_);
+  if (idle.fresh() && !grace_over_) return fresh_.add(idle, *connections_);
+  // A response that began before the drain did not tell its client to stop, so that one gets a whole grace of its own.
+  (draining_ ? parting_ : kept_alive_).add(idle, *connections_);
 }
 
 }  // namespace heddle::http::detail

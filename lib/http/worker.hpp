@@ -44,6 +44,7 @@ class worker {
   scope* connections_ = nullptr;
   idle_list fresh_;
   idle_list kept_alive_;
+  idle_list parting_;  // became idle during a drain
   std::vector<std::unique_ptr<session>> spare_sessions_;
   std::size_t spare_bytes_ = 0;
   bool draining_ = false;

@@ -40,6 +40,12 @@ struct site {
     routes.post("/echo", [](request& r) { return r.body(); });
     routes.post("/ignore", [] { return "ignored"; });
     routes.get("/wait", [this] { return wait(); });
+  routes.get("/slow", [this] {
+    return http::stream("a/b", [this](http::body_writer& out) -> task<> {
+      co_await out.write("a");
+      co_await out.write(co_await wait());
+    });
+  });
     routes.get("/endless", [this] {
       return http::stream("text/plain", [this](http::body_writer& out) -> task<> {
         const noted_life life(*this);
@@ -269,12 +275,6 @@ TEST_CASE_FIXTURE(site, "a client that only closes its sending side still gets i
 }
 
 TEST_CASE_FIXTURE(site, "the byte that is sent early to a half-closed client leaves a chunked stream well formed") {
-  routes.get("/slow", [this] {
-    return http::stream("a/b", [this](http::body_writer& out) -> task<> {
-      co_await out.write("a");
-      co_await out.write(co_await wait());
-    });
-  });
   auto client = connect(get("/slow"));
   client.until("1\r\na\r\n");
   client.close_sending_side();
@@ -407,6 +407,21 @@ TEST_CASE_FIXTURE(site, "a request that reaches an idle connection as a drain be
   while (raw_client::is_listening(server->port())) std::this_thread::yield();
   late.send(get("/hello"));
   CHECK(late.rest().ends_with("Connection: close\r\n\r\nhello"));
+}
+
+TEST_CASE_FIXTURE(site, "a connection whose response outlasts a drain's grace gets a grace of its own") {
+  options.limits.drain_grace = 2s;
+  auto idle = connect(get("/hello"));
+  CHECK(idle.response() == "200 hello");
+  auto client = connect(get("/slow"));
+  client.until("1\r\na\r\n");
+  server->drain();
+  CHECK(idle.rest().empty());
+  released = true;
+  client.until("0\r\n\r\n");
+  CHECK_FALSE(client.readable_within(20ms));
+  client.send(get("/hello"));
+  CHECK(client.rest().ends_with("Connection: close\r\n\r\nhello"));
 }
 
 TEST_CASE_FIXTURE(site, "a drain cancels the requests that outlast its deadline") {
