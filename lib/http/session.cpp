@@ -44,13 +44,13 @@ void session::attach(connection& served) {
 }
 
 void session::detach() {
-  if (ends_by_closing_) connection_->socket().abort();
+  if (cut_needs_reset_) connection_->socket().abort();
   end_request();
   if (is_prepared()) reset();
   wire_.detach();
   head_parser_ = {};
   aside_ = {};
-  sent_first_byte_ = sending_ = ends_by_closing_ = false;
+  sent_first_byte_ = sending_ = cut_needs_reset_ = false;
 }
 
 // A request that does not wait makes no coroutine here, and a batch of them costs one read and one write.
@@ -180,6 +180,7 @@ void session::probe() {
     sent_first_byte_ = true;
   } else if (frame_.chunked) {
     wire_.out.append("0");  // a leading zero of the next chunk's size
+    cut_needs_reset_ = true;  // or a lenient reader takes it for the last chunk
   }
   flush_aside();
 }
@@ -199,10 +200,11 @@ void session::begin_response() {
   const http::headers& fields = answer().headers;
   const bool asked = !header_text::is_constant(fields) && list_contains(fields.get("Connection").value_or(""), "close");
 
-  ends_by_closing_ = open_ended && !head().http_1_1;
+  const bool ends_by_closing = open_ended && !head().http_1_1;
+  cut_needs_reset_ = ends_by_closing;
   frame_ = {.length = answer_length(),
             .chunked = open_ended && head().http_1_1,
-            .close = !head().keep_alive || owner_.draining() || asked || body_in_the_way || ends_by_closing_,
+            .close = !head().keep_alive || owner_.draining() || asked || body_in_the_way || ends_by_closing,
             .http_1_1 = head().http_1_1,
             .first_byte_sent = std::exchange(sent_first_byte_, false)};
   append_head(wire_.out, answer().status, fields, frame_);
@@ -229,7 +231,7 @@ task<bool> session::respond() {
   }
   if (remains() == remainder::end_stream && frame_.chunked) append_last_chunk(wire_.out, answer_trailers());
   if (!co_await wire_.flush(remains() == remainder::send_whole ? answer().body : std::string_view())) co_return false;
-  ends_by_closing_ = false;
+  cut_needs_reset_ = false;
 
   if (!frame_.close) {
     if (co_await discard_body()) co_return true;

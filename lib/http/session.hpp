@@ -75,7 +75,7 @@ class session final : public exchange {
   bool body_abandoned_ = false;  // it stalled or was cut short
   bool sent_first_byte_ = false;
   bool sending_ = false;
-  bool ends_by_closing_ = false;  // a body is under way that only the connection's end delimits
+  bool cut_needs_reset_ = false;  // if the connection merely closed now, the body could pass for a whole one
 };
 
 }  // namespace heddle::http::detail

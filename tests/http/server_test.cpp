@@ -283,6 +283,21 @@ TEST_CASE_FIXTURE(site, "the byte that is sent early to a half-closed client lea
   CHECK(client.rest() == "06\r\nwaited\r\n0\r\n\r\n");
 }
 
+TEST_CASE_FIXTURE(site, "a stream that fails after the early byte is reset, so that the byte is not its last chunk") {
+  routes.get("/doomed", [this] {
+    return http::stream("a/b", [this](http::body_writer& out) -> task<> {
+      co_await out.write("a");
+      throw std::runtime_error(co_await wait());
+    });
+  });
+  auto client = connect(get("/doomed"));
+  client.until("1\r\na\r\n");
+  client.close_sending_side();
+  CHECK(client.take(1) == "0");
+  released = true;
+  CHECK(client.rest() == raw_client::was_reset);
+}
+
 TEST_CASE_FIXTURE(site, "large pipelined responses reach a late reader whole and in order") {
   routes.get("/letters/{letter}/{count}", [](request& r) -> task<std::string> {
     co_await heddle::yield();
