@@ -47,7 +47,11 @@ task<wire::input> wire::fill(time_point deadline) {
   for (;;) {
     if (const input got = try_fill(); got != input::none_yet) co_return got;
     const std::optional<bool> readable = co_await until(deadline, wait);
-    if (!readable) co_return input::late;
+    if (!readable) {
+      // After a stall the loop runs its timers before it polls, so the bytes may have come in time.
+      const input last = try_fill();
+      co_return last == input::none_yet ? input::late : last;
+    }
     if (!*readable) co_return input::broken;
   }
 }

@@ -354,6 +354,26 @@ TEST_CASE_FIXTURE(site, "a body that stalls gets a 408, and a client that stops 
   CHECK(happens(ended));
 }
 
+TEST_CASE_FIXTURE(site, "bytes that came in time are not late because the loop was blocked") {
+  options.limits.progress_timeout = 50ms;
+  std::counting_semaphore<> sent{0};
+  routes.post("/blocked", [&](request& r) {
+    r.scope().launch([&]() -> task<> {
+      co_await heddle::sleep_for(1ms);
+      const heddle::time_point past_the_limit = heddle::now() + options.limits.progress_timeout;
+      began.release();
+      CHECK(happens(sent));
+      while (heddle::now() < past_the_limit) std::this_thread::yield();
+    });
+    return r.body();
+  });
+  auto client = connect(post("/blocked", "Content-Length: 2\r\n"));
+  REQUIRE(happens(began));
+  client.send("hi");
+  sent.release();
+  CHECK(client.response() == "200 hi");
+}
+
 TEST_CASE_FIXTURE(site, "an idle connection is closed without a word, and a slow handler is not idleness") {
   options.limits.idle_timeout = 20ms;
   auto busy = connect(get("/wait"));
