@@ -8,15 +8,19 @@ namespace heddle::http::detail {
 
 connection::connection(worker& owner, io::tcp_socket accepted, bool admitted)
     : owner_(&owner), socket_(std::move(accepted)), admitted_(admitted) {
-  if (admitted_) owner_->figures.connections.fetch_add(1, std::memory_order_relaxed);
+  counter().fetch_add(1, std::memory_order_relaxed);
 }
 
 connection::connection(connection&& other) noexcept
-    : owner_(other.owner_), socket_(std::move(other.socket_)), admitted_(std::exchange(other.admitted_, false)) {}
+    : owner_(std::exchange(other.owner_, nullptr)), socket_(std::move(other.socket_)), admitted_(other.admitted_) {}
 
 connection::~connection() {
   if (linked()) unlink();
-  if (admitted_) owner_->figures.connections.fetch_sub(1, std::memory_order_relaxed);
+  if (owner_ != nullptr) counter().fetch_sub(1, std::memory_order_relaxed);
+}
+
+std::atomic<std::size_t>& connection::counter() const {
+  return admitted_ ? owner_->figures.connections : owner_->server.connections_being_shed;
 }
 
 task<> connection::operator()() {

@@ -4,6 +4,7 @@
 #include <heddle/http/tls_layer.hpp>
 #include <heddle/intrusive_list.hpp>
 
+#include <atomic>
 #include <memory>
 
 namespace heddle::http::detail {
@@ -14,7 +15,7 @@ class worker;
 /// the rest are in a `session`, which it borrows while it has a request.
 class connection : public list_node<connection> {
  public:
-  /// Unless `admitted`, it is over the cap: it is not counted, and only gets a 503.
+  /// Unless `admitted`, it is over the cap: it is counted apart, and only gets a 503.
   connection(worker& owner, io::tcp_socket accepted, bool admitted);
   /// Only before it is served.
   connection(connection&& other) noexcept;
@@ -46,8 +47,9 @@ class connection : public list_node<connection> {
 
  private:
   task<bool> shake_hands();
+  [[nodiscard]] std::atomic<std::size_t>& counter() const;
 
-  worker* owner_;
+  worker* owner_;  // null once moved from
   io::tcp_socket socket_;
   std::unique_ptr<secure_connection> secure_;
   block* handshake_ = nullptr;

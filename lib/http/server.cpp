@@ -22,6 +22,8 @@ constexpr auto accept_pause = 20ms;
 constexpr auto complaint_interval = 10s;
 // How many connections more than the least busy loop another may have, and still be given its turn.
 constexpr std::size_t tolerated_imbalance = 8;
+// A 503 holds a descriptor until its client has gone, and may cost a TLS handshake.
+constexpr std::size_t max_being_shed = 64;
 constexpr auto overlong_turn = std::chrono::milliseconds(20);
 
 io::endpoint endpoint_of(const server_options& options) {
@@ -139,6 +141,7 @@ class server::acceptor {
     const std::size_t cap = shared.options.limits.max_connections;
     const bool admitted = cap == 0 || total < cap;
     (admitted ? shared.connections_accepted : shared.connections_shed).add(1);
+    if (!admitted && shared.connections_being_shed.load(std::memory_order_relaxed) >= max_being_shed) return;
     detail::worker& chosen = *workers_[turn_];
     // It has no bound, and is closed only after the last of these.
     static_cast<void>(chosen.arrivals.try_send(detail::connection(chosen, std::move(accepted), admitted)));

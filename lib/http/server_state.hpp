@@ -54,6 +54,8 @@ class server_state {
   const server_options options;
   tally connections_accepted;
   tally connections_shed;
+  /// Those over the cap that are still open. Raised by the acceptor, and lowered by the loops.
+  std::atomic<std::size_t> connections_being_shed = 0;
   /// Counted only if there is a cap, since every loop contends for it.
   alignas(64) std::atomic<std::size_t> requests_admitted = 0;
 

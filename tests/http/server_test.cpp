@@ -410,6 +410,23 @@ TEST_CASE_FIXTURE(site, "connections beyond the cap get a 503 until there is roo
   CHECK(connect(get("/hello")).response() == "200 hello");
 }
 
+TEST_CASE_FIXTURE(site, "only 64 connections beyond the cap are open at once") {
+  options.limits.max_connections = 1;
+  options.limits.head_timeout = 1h;
+  options.tls = [this](heddle::io::tcp_socket) -> task<std::unique_ptr<http::secure_connection>> {
+    co_await wait();
+    co_return nullptr;
+  };
+  std::vector<raw_client> clients;
+  for (int i = 0; i < 1 + 64; ++i) {
+    clients.push_back(connect());
+    REQUIRE(happens(began));
+  }
+  CHECK(connect().rest().empty());
+  CHECK(server->stats().shed == 65);
+  CHECK(server->stats().connections == 1);
+}
+
 TEST_CASE_FIXTURE(site, "connections are spread evenly over the loops") {
   loops = 3;
   std::vector<raw_client> clients;

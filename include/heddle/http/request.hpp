@@ -24,7 +24,7 @@ struct server_stats {
   std::uint64_t connections_accepted = 0;
   /// Requests begun since the start.
   std::uint64_t requests_started = 0;
-  /// Connections and requests that were turned away with a 503 because a cap was reached.
+  /// Connections and requests that were turned away because a cap was reached.
   std::uint64_t shed = 0;
 };
 

@@ -16,7 +16,8 @@ struct server_limits {
   std::uint32_t max_fields = 200;
   /// The most bytes in a body that is read whole. Beyond it the answer is 413. A body read in pieces has no limit.
   std::size_t max_body_size = std::size_t{16} * 1024 * 1024;
-  /// The most open connections, or zero for as many as the process has descriptors. Others get a 503 and are closed.
+  /// The most open connections, or zero for as many as the process has descriptors. Others get a 503 and are closed,
+  /// or are closed without one while 64 are being told so.
   std::size_t max_connections = 0;
   /// The most requests in flight, or zero for one on every connection. Others get a 503.
   std::size_t max_requests = 0;
