@@ -174,9 +174,39 @@ void exchange::finish(const request_result<void>& result) {
       settle_answer(false);
     }
   }
-  if (remains_ == remainder::send_whole && answer_has_body()) sent_ = answer_.body.size();
-  if (began_ && info_ != nullptr)
-    tell_observers(remains_ == remainder::cut && !streaming_ ? abandoned : answer_.status);
+  if (!began_ || info_ == nullptr) return;
+  if (remains_ == remainder::send_whole && answer_has_body() && !client_lost_) {
+    if (answer_.body.size() > buffered_size_) {
+      awaited_in_ = current_context().values();
+      return;
+    }
+    sent_ = answer_.body.size();
+  }
+  const bool cut = remains_ == remainder::cut;
+  tell_observers(cut && !streaming_ ? abandoned : answer_.status, !cut && !client_lost_);
+}
+
+void exchange::tell_observers_late(std::size_t written) {
+  const context of_request = *std::exchange(awaited_in_, std::nullopt);
+  // Not `with_context`, since a connection that is cancelled gets here from a destructor.
+  const heddle::detail::context_block inside(of_request);
+  sent_ = written;
+  tell_observers(answer_.status, written == answer_.body.size());
+}
+
+void exchange::note_refusal(const response& refused) {
+  if (routes_.observers.empty()) return;
+  head_ = {};
+  path_ = {};
+  headers_ = {};
+  route_ = nullptr;
+  const context of_request = request_key(request_info::from_headers());
+  const heddle::detail::context_block inside(of_request);
+  info_ = current_request();
+  began_ = now();
+  sent_ = refused.body.size();
+  tell_observers(refused.status, true);
+  reset();
 }
 
 std::optional<response> exchange::answer_to(const std::exception_ptr& failure) const {
@@ -204,8 +234,8 @@ void exchange::report(const std::string& what) const {
   }
 }
 
-void exchange::tell_observers(int status) const {
-  const summary how{status, sent_, now() - *began_, remains_ != remainder::cut};
+void exchange::tell_observers(int status, bool complete) const {
+  const summary how{status, sent_, now() - *began_, complete};
   const auto tell = [&](const std::vector<observer>& observers) {
     for (const observer& observe : observers) {
       try {

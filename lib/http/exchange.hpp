@@ -36,6 +36,9 @@ class exchange : public request, private body_writer {
   /// Gives its job, which has often ended already.
   const job& launch(heddle::scope& connection, bool admitted);
 
+  /// Tells observers of an answer to what never became a request. Only in a task, and unless it holds a request.
+  void note_refusal(const response& refused);
+
   /// Drops what the request left behind.
   void reset();
 
@@ -47,7 +50,10 @@ class exchange : public request, private body_writer {
   exchange& operator=(const exchange&) = delete;
 
  protected:
-  exchange(const route_table& routes, std::size_t max_body_size) : routes_(routes), max_body_size_(max_body_size) {}
+  /// A whole body of up to `buffered_size` bytes counts as sent when the request ends. For a larger one, observers wait
+  /// for `note_written`.
+  exchange(const route_table& routes, std::size_t max_body_size, std::size_t buffered_size)
+      : routes_(routes), max_body_size_(max_body_size), buffered_size_(buffered_size) {}
   virtual ~exchange() = default;
 
   /// The next piece of the request's body, or an empty one at its end. Never called twice at once, and on the loop.
@@ -82,6 +88,10 @@ class exchange : public request, private body_writer {
   [[nodiscard]] bool streaming() const { return streaming_; }
   void begin_streaming() { streaming_ = true; }
   void count_sent(std::size_t size) { sent_ += size; }
+  /// No more of a whole body will be written than `size` bytes. Only in a task.
+  void note_written(std::size_t size) {
+    if (awaited_in_) tell_observers_late(size);
+  }
 
   /// Roughly what this holds on the heap.
   [[nodiscard]] std::size_t footprint() const { return text_.capacity() + canonical_.capacity() + largest_head_; }
@@ -102,10 +112,12 @@ class exchange : public request, private body_writer {
   void finish(const request_result<void>& result);
   [[nodiscard]] std::optional<response> answer_to(const std::exception_ptr& failure) const;
   void report(const std::string& what) const;
-  void tell_observers(int status) const;
+  void tell_observers(int status, bool complete) const;
+  void tell_observers_late(std::size_t written);
 
   const route_table& routes_;
   std::size_t max_body_size_;
+  std::size_t buffered_size_;
 
   request_head head_;
   std::string text_;  // the head, as far as `head_` refers to it outside the fields
@@ -124,6 +136,7 @@ class exchange : public request, private body_writer {
   dispatcher* loop_ = nullptr;
   const request_info* info_ = nullptr;
   std::optional<time_point> began_;  // only if there are observers
+  std::optional<context> awaited_in_;  // the request's, while observers wait for its body to be written
 
   response answer_;
   http::headers answer_trailers_;

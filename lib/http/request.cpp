@@ -14,7 +14,11 @@ const detail::exchange& self(const request* incoming) { return static_cast<const
 
 }  // namespace
 
-std::string_view request::method() const { return detail::method_names.at(self(this).head_.method); }
+std::string_view request::method() const {
+  const detail::method_id id = self(this).head_.method;
+  return id == detail::unknown_method ? std::string_view() : detail::method_names.at(id);
+}
+
 std::string_view request::target() const { return self(this).head_.target.in(self(this).text_); }
 std::string_view request::path() const { return self(this).path_; }
 const parameters& request::query() const { return self(this).query_; }

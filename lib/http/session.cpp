@@ -33,7 +33,7 @@ class while_running final : public block, private job_listener {
 }  // namespace
 
 session::session(worker& owner)
-    : exchange(route_table::of(owner.server.routes), owner.server.options.limits.max_body_size),
+    : exchange(route_table::of(owner.server.routes), owner.server.options.limits.max_body_size, batch_size),
       owner_(owner),
       limits_(owner.server.options.limits),
       wire_(limits_.progress_timeout) {}
@@ -69,9 +69,10 @@ task<bool> session::serve(heddle::scope& requests) {
     if (parsed == progress::complete) {
       head_deadline = {};
       if (const job& running = start_request(); !running.done() || !aside_.done()) co_await watch_over(running);
-      end_request();
-      if (!try_respond()) {
-        if (!co_await respond()) co_return false;
+      if (try_respond()) {
+        end_request();
+      } else if (!co_await respond()) {
+        co_return false;
       }
       reset();
     } else if (parsed == progress::refused) {
@@ -120,6 +121,7 @@ task<> session::refuse(int status, std::string_view explanation) {
   append_head(wire_.out, status, refused.headers, {.length = refused.body.size(), .close = true});
   // What is being refused may be a HEAD request, but nothing follows that the body could be taken for.
   wire_.out.append(refused.body);
+  note_refusal(refused);
   return wire_.close(true);
 }
 
@@ -145,6 +147,7 @@ const job& session::start_request() {
 }
 
 void session::end_request() {
+  note_written(wire_.take_count());
   if (std::exchange(in_flight_, false)) owner_.figures.requests_in_flight.add(-1);
   if (std::exchange(holds_slot_, false)) --owner_.server.requests_admitted;
 }
@@ -232,6 +235,9 @@ task<bool> session::respond() {
   if (remains() == remainder::end_stream && frame_.chunked) append_last_chunk(wire_.out, answer_trailers());
   if (!co_await wire_.flush(remains() == remainder::send_whole ? answer().body : std::string_view())) co_return false;
   cut_needs_reset_ = false;
+  end_request();
+  // What follows may take long, and no longer counts under the cap on requests.
+  std::string().swap(answer().body);
 
   if (!frame_.close) {
     if (co_await discard_body()) co_return true;

@@ -9,7 +9,7 @@ namespace {
 class memory_exchange final : public detail::exchange {
  public:
   memory_exchange(const router& routes, const server_limits& limits, const test_request& asked)
-      : exchange(detail::route_table::of(routes), limits.max_body_size), asked_(asked), unread_(asked.body) {}
+      : exchange(detail::route_table::of(routes), limits.max_body_size, std::string::npos), asked_(asked), unread_(asked.body) {}
 
   task<> run(heddle::scope& connection) {
     const job& running = launch(connection, true);
@@ -76,14 +76,15 @@ std::string head_text(const test_request& asked) {
 
 task<test_response> test_client::send(test_request asked) const {
   const std::string head = head_text(asked);
+  memory_exchange exchange(routes_, limits_, asked);
   detail::head_parser parser;
   if (parser.parse(head, detail::head_limits_of(limits_)) != detail::progress::complete) {
     const detail::refusal refused = refusal_for(parser.cause());
     response answer = text(std::string(refused.explanation), refused.status);
+    exchange.note_refusal(answer);
     co_return test_response{answer.status, std::move(answer.headers), std::move(answer.body), {}, true};
   }
 
-  memory_exchange exchange(routes_, limits_, asked);
   exchange.prepare(parser.head(), head);
   const auto connection = [&] { return with_supervisor([&](scope& own) { return exchange.run(own); }); };
   co_await (exchange.cancels_on_disconnect() ? connection() : non_cancellable(connection));

@@ -84,6 +84,7 @@ task<bool> wire::write_some(std::string_view& more) {
   const std::size_t from_out = std::min(wrote.value, out.size());
   out.consume(from_out);
   more.remove_prefix(wrote.value - from_out);
+  more_written_ += wrote.value - from_out;
   co_return bool(wrote);
 }
 

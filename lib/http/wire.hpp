@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "byte_buffer.hpp"
 #include "connection.hpp"
@@ -36,6 +37,9 @@ class wire {
   /// reset, which can destroy the response before the client has read it.
   task<> close(bool linger);
 
+  /// How many bytes `flush` has written of what it was given as `more`, since this was last called.
+  std::size_t take_count() { return std::exchange(more_written_, 0); }
+
   [[nodiscard]] time_point progress_deadline() const { return time_after(now(), progress_timeout_); }
 
   byte_buffer in;
@@ -50,6 +54,7 @@ class wire {
   connection* connection_ = nullptr;
   duration progress_timeout_;
   std::size_t next_read_ = smallest_read;
+  std::size_t more_written_ = 0;
   bool broken_ = false;
 };
 

@@ -379,6 +379,8 @@ TEST_CASE_FIXTURE(app, "observers hear of every request, however it ends") {
   for (const char* target : {"/ok/1", "/bad", "/none", "/slow"}) get(target);
   send({.target = "/slow"}, 1s);
   CHECK(lines == strings{"/ok/{id} 200 5 0", "/bad 500 21 0", " 404 9 0", "/slow 504 15 5", "/slow 499 0 1 cut"});
+  CHECK(get("/a#fragment").starts_with("400"));
+  CHECK(lines.back().starts_with(" 400 "));
 }
 
 }  // namespace

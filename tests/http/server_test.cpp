@@ -33,6 +33,9 @@ std::string post(const std::string& target, const std::string& fields) {
 
 const std::string chunked = "Transfer-Encoding: chunked\r\n";
 
+// More than the kernel holds for a client that does not read.
+constexpr std::size_t large = 20'000'000;
+
 struct site {
   site() {
     routes.get("/hello", [] { return "hello"; });
@@ -40,6 +43,7 @@ struct site {
     routes.post("/echo", [](request& r) { return r.body(); });
     routes.post("/ignore", [] { return "ignored"; });
     routes.get("/wait", [this] { return wait(); });
+    routes.get("/large", [] { return std::string(large, 'x'); });
   routes.get("/slow", [this] {
     return http::stream("a/b", [this](http::body_writer& out) -> task<> {
       co_await out.write("a");
@@ -397,6 +401,40 @@ TEST_CASE_FIXTURE(site, "requests beyond the cap get a 503 until there is room")
   CHECK(first.response() == "200 waited");
   second.send(get("/hello"));
   CHECK(second.response() == "200 hello");
+}
+
+TEST_CASE_FIXTURE(site, "a request counts under the cap until its response is written") {
+  options.limits.max_requests = 1;
+  auto slow = connect(get("/large") + get("/hello"));
+  CHECK(slow.peek() == 'H');
+  CHECK(connect(get("/hello")).response() == "503 Service Unavailable");
+  CHECK(slow.response().size() == 4 + large);
+  CHECK(slow.response() == "200 hello");
+}
+
+TEST_CASE_FIXTURE(site, "observers hear how much of a large response was written") {
+  observe();
+  options.limits.drain_timeout = 0s;
+  auto client = connect(get("/large"));
+  client.response();
+  CHECK(next_summary() == std::pair<std::string, std::uint64_t>("127.0.0.1 GET /large 200", large));
+
+  client.send(get("/large"));
+  client.head();
+  client.take(1000);
+  SUBCASE("to a client that leaves") { client.reset(); }
+  SUBCASE("before a drain's deadline") { server->drain(); }
+  const auto [line, size] = next_summary();
+  CHECK(line == "127.0.0.1 GET /large 200 cut");
+  CHECK(size >= 1000);
+  CHECK(size < large);
+}
+
+TEST_CASE_FIXTURE(site, "observers hear of a refused head, with nothing of the request before it") {
+  observe();
+  auto client = connect(get("/hello") + "nonsense\r\n");
+  CHECK(next_summary().first == "127.0.0.1 GET /hello 200");
+  CHECK(next_summary().first == "127.0.0.1   400");
 }
 
 TEST_CASE_FIXTURE(site, "connections beyond the cap get a 503 until there is room") {

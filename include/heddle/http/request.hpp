@@ -18,7 +18,7 @@ namespace heddle::http {
 struct server_stats {
   /// Connections now open.
   std::size_t connections = 0;
-  /// Requests that have begun and not yet ended.
+  /// Requests that have begun, and whose response has yet to be written.
   std::size_t requests_in_flight = 0;
   /// Connections accepted since the start.
   std::uint64_t connections_accepted = 0;
@@ -42,7 +42,7 @@ class request {
   request(const request&) = delete;
   request& operator=(const request&) = delete;
 
-  /// Such as "GET".
+  /// Such as "GET". Empty for an observer of a head that was refused.
   [[nodiscard]] std::string_view method() const;
   /// The target as the client sent it, such as "/search?q=two+words".
   [[nodiscard]] std::string_view target() const;

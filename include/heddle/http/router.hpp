@@ -36,7 +36,8 @@ struct summary {
   std::uint64_t body_size = 0;
   /// From the end of the request's head until the last of the response was handed to the connection.
   std::chrono::nanoseconds duration{};
-  /// False if there was no response, or it was cut short.
+  /// False if there was no response, or it was cut short. A whole body of up to 32 KiB is complete once the
+  /// connection has it in its buffer.
   bool complete = false;
 };
 
@@ -81,7 +82,8 @@ class router {
   router& mount(std::string_view prefix, router inner);
 
   /// Calls `observer` on the request's loop, in its context, when each request has ended, however it ended: the place
-  /// for an access log or metrics. What it throws is logged.
+  /// for an access log or metrics. What it throws is logged. A head that is refused or late, and a connection that gets a
+  /// 503, come as a request with no method, target or fields, and only to the outermost router's observers.
   router& on_finish(std::function<void(const request&, const summary&)> observer);
 
  private:

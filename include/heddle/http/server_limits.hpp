@@ -19,7 +19,7 @@ struct server_limits {
   /// The most open connections, or zero for as many as the process has descriptors. Others get a 503 and are closed,
   /// or are closed without one while 64 are being told so.
   std::size_t max_connections = 0;
-  /// The most requests in flight, or zero for one on every connection. Others get a 503.
+  /// The most requests being handled or having their response written, or zero for no limit. Others get a 503.
   std::size_t max_requests = 0;
 
   /// The time for a head to arrive, from its first byte, or from the start of a new connection. Past it the answer is
