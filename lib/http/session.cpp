@@ -98,9 +98,10 @@ progress session::parse_head() {
 bool session::has_partial_head() const { return !wire_.in.empty() && wire_.in.view() != "\r\n"; }
 
 task<bool> session::end_idleness(wire::input got) {
-  if (got == wire::input::ended || got == wire::input::broken) co_return false;
-  if (!connection_->expired()) co_return true;
-  if (connection_->fresh() && !owner_.draining()) {
+  if (got == wire::input::broken) co_return false;
+  const bool ended = got == wire::input::ended;
+  if (!ended && !connection_->expired()) co_return true;
+  if (!ended && connection_->fresh() && !owner_.draining()) {
     co_await refuse(408, "no request arrived in time");
   } else {
     co_await wire_.close(false);

@@ -3,6 +3,10 @@ target_include_directories(test_http_parser PRIVATE ${PROJECT_SOURCE_DIR}/lib/ht
 target_compile_definitions(test_http_parser PRIVATE HEDDLE_NODE_PARSER="${CMAKE_CURRENT_SOURCE_DIR}/node_parser.mjs")
 heddle_add_test(http_handlers handler_test.cpp)
 heddle_add_test(http_server server_test.cpp)
+if(HEDDLE_WITH_TLS)
+  heddle_add_test(https_server https_test.cpp)
+  target_link_libraries(test_https_server PRIVATE heddle::tls)
+endif()
 
 # heddle_server, through real clients.
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
