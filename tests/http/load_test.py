@@ -66,6 +66,10 @@ class Load(unittest.TestCase):
                     client.request("GET", "/plaintext")
                     self.assertEqual(client.getresponse().read(), b"Hello, World!")
                     waits.append(time.monotonic() - before)
+        answered = select.poll()
+        for trickler in tricklers:
+            answered.register(trickler, select.POLLIN)
+        self.assertEqual(answered.poll(0), [], "the others were answered only once tricklers had been dropped")
         each = (self.server.heap_bytes() - memory) / 5000
         print(f"among trickled heads, which cost {each:.0f} bytes each, the slowest answer took {max(waits):.4f} s")
         self.assertLess(each, 8192)

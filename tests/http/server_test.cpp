@@ -262,6 +262,51 @@ TEST_CASE_FIXTURE(site, "a route that opts out runs to its end without its clien
   CHECK(finished);
 }
 
+TEST_CASE_FIXTURE(site, "on a route that opts out, a write to a client that has gone throws client_gone") {
+  std::atomic<bool> told = false;
+  const auto produce = [&](http::body_writer& out) -> task<> {
+    const noted_life life(*this);
+    try {
+      for (const std::string piece(10'000, 'x');;) co_await out.write(piece);
+    } catch (const http::client_gone&) {
+      told = true;
+      throw;
+    }
+  };
+  routes.get("/feed", [&] { return http::stream("a/b", produce); }, {.cancel_on_disconnect = false});
+  connect(get("/feed")).head();
+  REQUIRE(happens(ended));
+  server->drain();
+  thread.join();
+  CHECK(told);
+  CHECK(failures == 0);
+}
+
+TEST_CASE_FIXTURE(site, "a body is taken from the client no faster than the handler reads it") {
+  constexpr std::size_t total = 100'000'000;
+  routes.post("/count", [this](request& r) -> task<std::string> {
+    std::size_t count = (co_await r.read()).size();
+    co_await wait();
+    while (const std::size_t size = (co_await r.read()).size()) count += size;
+    co_return std::to_string(count);
+  });
+  auto client = connect(post("/count", "Content-Length: " + std::to_string(total) + "\r\n") + "x");
+  REQUIRE(happens(began));
+  auto bystander = connect();
+  const std::string piece(1'000'000, 'x');
+  std::size_t sent = 1;
+  // Each of the bystander's answers shows that the loop has had its chance to read.
+  for (int round = 0; round < 90; ++round) {
+    sent += client.offer(piece);
+    bystander.send(get("/hello"));
+    bystander.response();
+  }
+  CHECK(sent < total / 4);
+  released = true;
+  for (; sent < total; sent += piece.size()) client.send(piece.substr(0, total - sent));
+  CHECK(client.response() == "200 " + std::to_string(total));
+}
+
 TEST_CASE_FIXTURE(site, "a client that only closes its sending side still gets its responses") {
   auto client = connect(get("/wait") + get("/hello"));
   client.close_sending_side();
@@ -349,6 +394,15 @@ TEST_CASE_FIXTURE(site, "a head that does not arrive in time gets a 408, however
   while (!trickler.readable_within(5ms)) trickler.send("a");
   CHECK(trickler.response().starts_with("408 "));
   CHECK(silent.rest().starts_with("HTTP/1.1 408 "));
+}
+
+TEST_CASE_FIXTURE(site, "a later head on a kept connection has the same limit") {
+  options.limits.head_timeout = 500ms;
+  options.limits.idle_timeout = 1h;
+  auto client = connect(get("/hello"));
+  CHECK(client.response() == "200 hello");
+  client.send("GET /hello HTTP/1.1\r\n");
+  CHECK(client.rest().starts_with("HTTP/1.1 408 "));
 }
 
 TEST_CASE_FIXTURE(site, "a body that stalls gets a 408, and a client that stops reading is dropped") {
