@@ -135,7 +135,7 @@ class exchange : public request, private body_writer {
   heddle::scope* scope_ = nullptr;
   dispatcher* loop_ = nullptr;
   const request_info* info_ = nullptr;
-  std::optional<time_point> began_;  // only if there are observers
+  std::optional<time_point> began_;    // only if there are observers
   std::optional<context> awaited_in_;  // the request's, while observers wait for its body to be written
 
   response answer_;

@@ -183,7 +183,7 @@ void session::probe() {
     wire_.out.append("H");
     sent_first_byte_ = true;
   } else if (frame_.chunked) {
-    wire_.out.append("0");  // a leading zero of the next chunk's size
+    wire_.out.append("0");    // a leading zero of the next chunk's size
     cut_needs_reset_ = true;  // or a lenient reader takes it for the last chunk
   }
   flush_aside();

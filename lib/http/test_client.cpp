@@ -9,7 +9,9 @@ namespace {
 class memory_exchange final : public detail::exchange {
  public:
   memory_exchange(const router& routes, const server_limits& limits, const test_request& asked)
-      : exchange(detail::route_table::of(routes), limits.max_body_size, std::string::npos), asked_(asked), unread_(asked.body) {}
+      : exchange(detail::route_table::of(routes), limits.max_body_size, std::string::npos),
+        asked_(asked),
+        unread_(asked.body) {}
 
   task<> run(heddle::scope& connection) {
     const job& running = launch(connection, true);

@@ -328,11 +328,12 @@ TEST_CASE_FIXTURE(app, "a stream's captures end before the scope's objects, and 
   strings notes;
   routes.get("/{how}", [&](request& r) {
     r.scope().make<noting>(notes, "object");
-    return http::stream("a/b", [&r, held = std::make_unique<noting>(notes, "capture")](http::body_writer& out) -> task<> {
-      co_await out.write("a");
-      if (r.param("how") == "badly") throw std::runtime_error("broken");
-      co_await heddle::sleep_for(1h);
-    });
+    return http::stream("a/b",
+                        [&r, held = std::make_unique<noting>(notes, "capture")](http::body_writer& out) -> task<> {
+                          co_await out.write("a");
+                          if (r.param("how") == "badly") throw std::runtime_error("broken");
+                          co_await heddle::sleep_for(1h);
+                        });
   });
   get("/well");
   CHECK(std::exchange(notes, {}) == strings{"capture commits", "object commits"});

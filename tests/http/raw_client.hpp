@@ -59,7 +59,8 @@ class raw_client {
   }
   /// Sends what the system takes of `bytes` without waiting, and gives how much that was.
   [[nodiscard]] std::size_t offer(const std::string& bytes) const {
-    return static_cast<std::size_t>(std::max<ssize_t>(0, ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT)));
+    return static_cast<std::size_t>(
+        std::max<ssize_t>(0, ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT)));
   }
   void reset() {
     const linger none{.l_onoff = 1, .l_linger = 0};

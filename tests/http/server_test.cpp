@@ -1,6 +1,7 @@
 // The server on real sockets. Each test runs one on a thread of its own, and speaks to it byte by byte.
 #include <doctest/doctest.h>
 
+#include <heddle/bridge/request_scope.hpp>
 #include <heddle/heddle.hpp>
 #include <heddle/http/server.hpp>
 
@@ -44,12 +45,12 @@ struct site {
     routes.post("/ignore", [] { return "ignored"; });
     routes.get("/wait", [this] { return wait(); });
     routes.get("/large", [] { return std::string(large, 'x'); });
-  routes.get("/slow", [this] {
-    return http::stream("a/b", [this](http::body_writer& out) -> task<> {
-      co_await out.write("a");
-      co_await out.write(co_await wait());
+    routes.get("/slow", [this] {
+      return http::stream("a/b", [this](http::body_writer& out) -> task<> {
+        co_await out.write("a");
+        co_await out.write(co_await wait());
+      });
     });
-  });
     routes.get("/endless", [this] {
       return http::stream("text/plain", [this](http::body_writer& out) -> task<> {
         const noted_life life(*this);
@@ -96,7 +97,8 @@ struct site {
       CHECK(r.id() == heddle::current_request()->id);
       const std::lock_guard held(mutex);
       summaries.emplace_back(r.peer_address() + " " + std::string(r.method()) + " " + std::string(r.path()) + " " +
-                                 std::to_string(how.status) + (how.complete ? "" : " cut"), how.body_size);
+                                 std::to_string(how.status) + (how.complete ? "" : " cut"),
+                             how.body_size);
       summarised.release();
     });
   }

@@ -154,7 +154,9 @@ class next {
 
  private:
   // Its frame keeps `inner` for a middleware that only refers to it. Static, because `*this` may be a temporary.
-  static task<response> enter(const middleware& around, next inner) { co_return co_await around(*inner.request_, inner); }
+  static task<response> enter(const middleware& around, next inner) {
+    co_return co_await around(*inner.request_, inner);
+  }
 
   std::span<const middleware> rest_;
   const handler* last_;

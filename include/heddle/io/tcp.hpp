@@ -15,7 +15,8 @@ class tcp_socket final : public stream_socket {
   tcp_socket() = default;
   /// Takes over a connected socket, and stops it blocking. If that fails it closes it and throws `std::system_error`.
   explicit tcp_socket(int fd);
-  tcp_socket(int fd, detail::prepared_t /*tag*/, const endpoint& peer) : stream_socket(fd, detail::descriptor_kind::tcp), peer_(peer) {}
+  tcp_socket(int fd, detail::prepared_t /*tag*/, const endpoint& peer)
+      : stream_socket(fd, detail::descriptor_kind::tcp), peer_(peer) {}
 
   /// Connects to an address. If cancelled, the attempt is closed.
   static task_operation<tcp_socket> connect(const endpoint& peer);
