@@ -1,5 +1,5 @@
-"""Mixed requests, disconnects and timeouts against heddle_server. Every response must be right, and the server's memory,
-descriptors and tasks must return to where they were after the warm-up."""
+"""Mixed requests, disconnects and timeouts against heddle_server. Every response must be right, and the server's
+memory, descriptors and tasks must return to where they were after the warm-up."""
 
 import argparse
 import http.client
@@ -151,7 +151,8 @@ def main() -> int:
         eventually(lambda: server.descriptors() <= descriptors, "the descriptors return to their baseline")
         grown = server.heap_bytes() - memory
         print(f"{done.total()} actions in {given.seconds:.0f} s: {dict(done)}")
-        print(f"back to {tasks} jobs and {descriptors} descriptors; memory {memory >> 10} KiB, then {grown >> 10:+} KiB")
+        print(f"back to {tasks} jobs and {descriptors} descriptors; "
+              f"memory {memory >> 10} KiB, then {grown >> 10:+} KiB")
         expect(grown < MEMORY_SLACK, True, "memory returns to its baseline")
         unexpected = [line for line in server.log().splitlines() if "[error]" in line and "on purpose" not in line]
         expect(unexpected, [], "errors in the log")
