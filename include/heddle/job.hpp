@@ -94,6 +94,10 @@ class job {
 /// The job that the calling thread runs, or an empty handle. Children of `when_all` may share their parent's.
 [[nodiscard]] job current_job() noexcept;
 
+/// For an operation whose result will never come, since the job that was to produce it was cancelled: throws
+/// `cancelled_error`. If that cancellation covers the current task too, the task ends as cancelled, not as failed.
+[[noreturn]] void throw_awaited_was_cancelled();
+
 namespace detail {
 
 class join_wait : public suspension, protected job_listener {

@@ -106,4 +106,10 @@ void result_wait_base::check_result(bool take) const {
 }
 
 }  // namespace detail
+
+void throw_awaited_was_cancelled() {
+  if (detail::job_core* running = detail::running_job()) detail::let_cancellation_spread(*running);
+  throw cancelled_error();
+}
+
 }  // namespace heddle

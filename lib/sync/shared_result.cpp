@@ -1,7 +1,5 @@
 #include <heddle/sync/shared_result.hpp>
 
-#include <heddle/detail/nursery.hpp>
-#include <heddle/errors.hpp>
 #include <heddle/failure.hpp>
 #include <heddle/job.hpp>
 
@@ -23,14 +21,7 @@ void shared_outcome::abandon() noexcept {
 }
 
 void shared_outcome::check() {
-  if (abandoned_) {
-    // What cancelled the producer may be on its way to this waiter, which would then seem to have failed. It holds the
-    // lock of the job where it began until it has marked all below.
-    for (nursery* parent = current_job().core()->parent; parent != nullptr; parent = parent->host().parent) {
-      const biased_mutex::guard held(parent->host().lock);
-    }
-    throw cancelled_error();
-  }
+  if (abandoned_) throw_awaited_was_cancelled();
   if (!failure_) return;
   observed_ = true;
   std::rethrow_exception(failure_);
