@@ -62,8 +62,8 @@ void foreign_loop::detach() noexcept {
   queue_->detached = true;
 }
 
-void foreign_loop::drain(const job& awaited) {
-  // The news comes as a step, so that it is the last thing to touch this dispatcher.
+void foreign_loop::turn_until_ended(const job& awaited, const std::function<void()>& turn) noexcept {
+  // The news comes as a step, so that it wakes the loop, and is the last thing to touch this dispatcher.
   struct ending final : job_listener, runnable {
     explicit ending(foreign_loop& of) noexcept : host(of) {}
     void job_ended() noexcept override { host.post(*this); }
@@ -73,16 +73,20 @@ void foreign_loop::drain(const job& awaited) {
     bool seen = false;
   };
 
-  detach();
   ending end(*this);
   if (!awaited.listen(end)) return run_pending();
-  while (!end.seen) {
+  while (!end.seen) turn();
+}
+
+void foreign_loop::drain(const job& awaited) {
+  detach();
+  turn_until_ended(awaited, [this] {
     {
       std::unique_lock held(queue_->mutex);
       queue_->posted.wait(held, [this] { return queue_->size != 0; });
     }
     run_pending();
-  }
+  });
 }
 
 }  // namespace heddle

@@ -1,6 +1,5 @@
 // A GLib program whose callback starts a task. In a GTK program the callback would be a button's.
 
-#include "../turn_until_ended.hpp"
 #include "glib_dispatcher.hpp"
 
 #include <heddle/heddle.hpp>
@@ -40,6 +39,6 @@ int main() {
   g_main_loop_run(app.main_loop);
 
   runtime.root().cancel();
-  turn_until_ended(on_glib, runtime.root(), [] { g_main_context_iteration(nullptr, TRUE); });
+  on_glib.turn_until_ended(runtime.root(), [] { g_main_context_iteration(nullptr, TRUE); });
   g_main_loop_unref(app.main_loop);
 }

@@ -4,7 +4,6 @@
 //   curl http://127.0.0.1:PORT/        says which threads the request ran on
 //   curl http://127.0.0.1:PORT/slow    waits until curl is interrupted, or the deadline passes
 
-#include "../turn_until_ended.hpp"
 #include "event_dispatcher.hpp"
 #include "evhttp_bridge.hpp"
 
@@ -65,7 +64,7 @@ int main(int argc, char** argv) try {
   event_base_dispatch(base.get());
 
   runtime.root().cancel();
-  turn_until_ended(on_libevent, runtime.root(), [&] { event_base_loop(base.get(), EVLOOP_ONCE); });
+  on_libevent.turn_until_ended(runtime.root(), [&] { event_base_loop(base.get(), EVLOOP_ONCE); });
   // libevent writes the last 503s in the turn after they were given to it.
   event_base_loop(base.get(), EVLOOP_ONCE | EVLOOP_NONBLOCK);
 } catch (const std::exception& failure) {

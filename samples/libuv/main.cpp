@@ -1,6 +1,5 @@
 // A libuv program that has adopted heddle for one function.
 
-#include "../turn_until_ended.hpp"
 #include "uv_dispatcher.hpp"
 
 #include <heddle/heddle.hpp>
@@ -46,7 +45,7 @@ int main() {
     uv_run(&host, UV_RUN_DEFAULT);
 
     runtime.root().cancel();
-    turn_until_ended(on_uv, runtime.root(), [&] { uv_run(&host, UV_RUN_ONCE); });
+    on_uv.turn_until_ended(runtime.root(), [&] { uv_run(&host, UV_RUN_ONCE); });
   }
   uv_run(&host, UV_RUN_DEFAULT);
   return uv_loop_close(&host);

@@ -2,7 +2,6 @@
 
 #include "../../samples/glib/glib_dispatcher.hpp"
 #include "../../samples/libuv/uv_dispatcher.hpp"
-#include "../../samples/turn_until_ended.hpp"
 #include "conformance.hpp"
 #include "event_dispatcher.hpp"
 #include "evhttp_bridge.hpp"
@@ -157,7 +156,7 @@ TEST_CASE_TEMPLATE("shutdown serves the callback that a cancelled task waits for
   REQUIRE(!asking.done());
 
   main_loop.call_back(waiting);
-  turn_until_ended(*main_loop.subject, runtime.root(), [&] { main_loop.turn(); });
+  main_loop.subject->turn_until_ended(runtime.root(), [&] { main_loop.turn(); });
   CHECK(runtime.root().done());
 }
 

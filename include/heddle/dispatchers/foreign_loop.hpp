@@ -3,6 +3,7 @@
 #include <heddle/dispatcher.hpp>
 #include <heddle/job.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,10 @@ class foreign_loop : public dispatcher {
   /// For when the loop has exited: detaches, and runs steps on the calling thread, sleeping between them, until
   /// `awaited` has ended. To end all work, cancel an `owned_scope` and pass its `lifetime()`, or a runtime's `root()`.
   void drain(const job& awaited);
+
+  /// Calls `turn`, which runs the loop once and may sleep in it, until `awaited` has ended. Unlike `drain`, this serves
+  /// the loop's own callbacks, which even a cancelled task may be waiting for.
+  void turn_until_ended(const job& awaited, const std::function<void()>& turn) noexcept;
 
   /// Once this returns, `wake` is not being called and never will be again. Steps still queue, for `drain`.
   void detach() noexcept;
