@@ -31,10 +31,7 @@ class promise_base : public frame, public pooled {
   static void operator delete(void* memory, std::size_t size) noexcept { pool_free(memory, size); }
 #endif
 
-  std::suspend_always initial_suspend(std::source_location start = std::source_location::current()) noexcept {
-    at = start;
-    return {};
-  }
+  static std::suspend_always initial_suspend() noexcept { return {}; }
 
   /// A task that succeeds runs off its end and frees itself. One that fails stops, and the job destroys it.
   auto final_suspend() noexcept {
@@ -119,7 +116,10 @@ class task_promise : public detail::returning<T> {
   // User-provided, so that the compiler does not zero fields that awaiting sets.
   task_promise() noexcept {}  // NOLINT(modernize-use-equals-default)
 
-  task<T> get_return_object() noexcept { return task<T>(*this); }
+  task<T> get_return_object(std::source_location start = std::source_location::current()) noexcept {
+    this->at = start;
+    return task<T>(*this);
+  }
 
   void unhandled_exception() noexcept {
     // A local's destructor may have thrown after `co_return`.

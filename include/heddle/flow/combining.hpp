@@ -27,7 +27,8 @@ task<> send_pairs(const flow<A>& left, const flow<B>& right, channel<std::pair<A
   semaphore paired(0);
   auto offer = [&](B item) -> task<> {
     co_await offered.send(std::move(item));
-    (co_await paired.acquire()).forget();
+    auto permit = co_await paired.acquire();
+    permit.forget();
   };
   auto pair_up = [&](A item) -> task<> {
     std::optional<B> other = co_await offered.receive();

@@ -46,7 +46,8 @@ using flat_mapped_t = typename flat_mapped<F, T>::type;
 template <class F, class T, class Out>
 task<> run_mapped(F& fn, T& item, sink<Out>& out) {
   if constexpr (awaitable<std::invoke_result_t<F&, handed<F, T>>>) {
-    co_await (co_await fn(static_cast<handed<F, T>>(item))).run(out);
+    using inner = await_result_t<std::invoke_result_t<F&, handed<F, T>>>;
+    co_await std::forward<inner>(co_await fn(static_cast<handed<F, T>>(item))).run(out);
   } else if constexpr (std::is_member_pointer_v<F>) {
     co_await std::invoke(fn, item).run(out);
   } else {

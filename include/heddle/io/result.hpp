@@ -101,7 +101,8 @@ class [[nodiscard("an I/O operation does nothing until it is awaited: write co_a
 
  private:
   static task<T> throwing(task<result<T>> steps, const char* action, std::string subject) {
-    co_return (co_await std::move(steps)).or_throw(action, subject);
+    result<T> ended = co_await std::move(steps);
+    co_return std::move(ended).or_throw(action, subject);
   }
 
   task<result<T>> steps_;
