@@ -118,6 +118,20 @@ class shield_block : public block {
   detail::ambient inside_;
 };
 
+/// A block with the values of `changes` laid over the context. It never changes the dispatcher, and so serves plain
+/// functions and destructors in a task, which cannot await `with_context`.
+class values_block : public block {
+ public:
+  explicit values_block(const context& changes);
+  values_block(const values_block&) = delete;
+  values_block& operator=(const values_block&) = delete;
+  ~values_block();
+
+ private:
+  context values_;
+  detail::ambient inside_;
+};
+
 namespace detail {
 
 template <class F, class... Args>

@@ -70,6 +70,13 @@ shield_block::shield_block() : block(detail::block_kind::shield) {
   enter(host, &inside_);
 }
 
+values_block::values_block(const context& changes)
+    : block(detail::block_kind::plain), values_(changes.values()), inside_(values_.over(*running_job().ambient)) {
+  enter(running_job(), &inside_);
+}
+
+values_block::~values_block() { leave(); }
+
 detail::context_block::context_block(const context& changes)
     : block(block_kind::plain), inside_(changes.over(*running_job().ambient)) {
   job_core& host = running_job();

@@ -187,9 +187,8 @@ void exchange::finish(const request_result<void>& result) {
 }
 
 void exchange::tell_observers_late(std::size_t written) {
-  const context of_request = *std::exchange(awaited_in_, std::nullopt);
   // Not `with_context`, since a connection that is cancelled gets here from a destructor.
-  const heddle::detail::context_block inside(of_request);
+  const values_block inside(*std::exchange(awaited_in_, std::nullopt));
   sent_ = written;
   tell_observers(answer_.status, written == answer_.body.size());
 }
@@ -200,8 +199,7 @@ void exchange::note_refusal(const response& refused) {
   path_ = {};
   headers_ = {};
   route_ = nullptr;
-  const context of_request = request_key(request_info::from_headers());
-  const heddle::detail::context_block inside(of_request);
+  const values_block inside(request_key(request_info::from_headers()));
   info_ = current_request();
   began_ = now();
   sent_ = refused.body.size();
