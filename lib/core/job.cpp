@@ -3,6 +3,7 @@
 #include <heddle/detail/nursery.hpp>
 
 #include "job_extras.hpp"
+#include "observed_step.hpp"
 #include "thread.hpp"
 
 #include <array>
@@ -70,6 +71,7 @@ void take_origin_from(const void* unstarted_frame) noexcept {
   if (running == nullptr || unstarted_frame == nullptr) return;
   const auto named = std::coroutine_handle<frame>::from_address(const_cast<void*>(unstarted_frame));
   running->origin.store(named.promise().at, std::memory_order_relaxed);
+  observed_step::note_origin(*running);
 }
 
 void join_wait::start() {

@@ -146,7 +146,7 @@ bool job_core::take_rare_step() noexcept {
 [[gnu::noinline]] void job_core::advance_observed() noexcept {
   observed_step observed(*this);
   if (next_step == step::start && !begin()) return;
-  observed.info.origin = origin.load(std::memory_order_relaxed);
+  observed_step::note_origin(*this);
   while (advance()) {
   }
 }

@@ -19,12 +19,16 @@ class observed_step {
             reinterpret_cast<std::uintptr_t>(detail::observer_of_all.load(std::memory_order_relaxed))) != 0;
   }
 
+  /// The running job has learnt its origin in mid-step.
+  static void note_origin(const detail::job_core& job) noexcept;
+
   step_info info;
 
  private:
   void tell(void (step_observer::*event)(const step_info&) noexcept) const noexcept;
 
   const detail::thread_state& thread_;
+  observed_step* outer_;
 };
 
 }  // namespace heddle
