@@ -22,7 +22,7 @@ task<> run_beside(context where, task<> producer, std::function<void()> close, t
     auto start = [&] { return std::move(producer); };
     outcome<void> ended = co_await work.run(start);
     // A failure in clean-up has no consumer left to pass it on.
-    if (is_cancelled()) co_await std::move(ended);
+    if (is_cancelled() && !ended.completed()) co_return co_await std::move(ended);
     end.failure = ended.failure();
     end.completed = ended.completed();
   };

@@ -7,7 +7,7 @@ from trials import Trial, output_of
 
 
 def _figure(command: list[str]) -> list[float]:
-    return [float(output_of(command))]
+    return [float(output_of(command).strip().rpartition("\n")[2])]  # Log lines may come first.
 
 
 def trials_of(contestant: str, command: list[str]) -> list[Trial]:

@@ -99,8 +99,12 @@ task<number> timers(number size) {
 }
 
 task<number> timeouts(number /*size*/) { return heddle::with_timeout(1h, one); }
-task<number> with_value(number /*size*/) { return heddle::with_context(wanted(1), [] { return *wanted.get(); }); }
-task<number> with_cleanup(number /*size*/) { return heddle::finally(one, [] {}); }
+task<number> with_value(number /*size*/) {
+  return heddle::with_context(wanted(1), [] { return *wanted.get(); });
+}
+task<number> with_cleanup(number /*size*/) {
+  return heddle::finally(one, [] {});
+}
 
 task<number> failing_scope(number /*size*/) {
   try {

@@ -102,8 +102,11 @@ TEST_CASE("plain code gets a task's result or failure through a future") {
   std::future<int> answer = heddle::launch_future(background, [] { return value_after(1ms, 42); });
   CHECK(answer.get() == 42);
   CHECK(*heddle::launch_future(background, heddle::cpu, [] { return std::make_unique<int>(1); }).get() == 1);
-  CHECK_THROWS_WITH(heddle::launch_future(background, [] { return fail_after(0ms, "boom"); }).get(), "boom");
+  std::future<int> failed = heddle::launch_future(background, [] { return fail_after(0ms, "boom"); });
+  failed.wait();
+  // First, as the race detector cannot see the count that keeps an exception alive for two threads.
   runtime.shutdown();
+  CHECK_THROWS_WITH(failed.get(), "boom");
 }
 
 TEST_CASE("a completion callback is called once, however the job ends, and even if it never starts") {

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md and docs/reference/ from the comments in the public headers, or checks that they are current.
+"""Writes docs/reference.md and docs/reference/ from the public headers' comments, or checks that they are current.
 
 It reads declarations as clang-format lays them out: it is no C++ parser.
 """
