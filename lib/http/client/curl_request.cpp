@@ -5,7 +5,6 @@
 #include "../syntax.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 #include <new>
 
@@ -28,13 +27,12 @@ void check_method_and_url(const client_request& request) {
   }
 }
 
-std::uint64_t parse_length(std::string_view text) {
-  std::int64_t length = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), length);
-  if (error != std::errc() || end != text.data() + text.size() || length < 0) {
+std::uint64_t checked_length(std::string_view text) {
+  const std::optional<std::uint64_t> length = parse_length(text);
+  if (!length || !std::in_range<curl_off_t>(*length)) {
     throw std::invalid_argument("heddle: a request's Content-Length must be a whole number of bytes");
   }
-  return static_cast<std::uint64_t>(length);
+  return *length;
 }
 
 long whole_milliseconds(duration span) {
@@ -116,7 +114,7 @@ void curl_request::set_method_and_body(const client_request& request) {
       request.producer || !request.body.empty() || method == "POST" || method == "PUT" || method == "PATCH";
   if (has_body && method == "HEAD") throw std::invalid_argument("heddle: a HEAD request cannot have a body");
   if (const auto declared = request.headers.get("Content-Length"); declared && request.producer) {
-    declared_length_ = parse_length(*declared);
+    declared_length_ = checked_length(*declared);
   }
   auto length = static_cast<curl_off_t>(request.body.size());
   if (request.producer) length = declared_length_ ? static_cast<curl_off_t>(*declared_length_) : -1;
