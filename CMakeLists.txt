@@ -10,6 +10,7 @@ project(heddle VERSION 0.1.0 LANGUAGES CXX
 option(HEDDLE_BUILD_TESTS "Build the tests, and the samples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_BUILD_BENCHMARKS "Build the benchmarks along with the tests" ON)
 option(HEDDLE_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(HEDDLE_PRECOMPILE "Precompile headers, for a quicker build in which all tests have the same flags" OFF)
 option(HEDDLE_INSTALL "Add heddle's install rules" ${PROJECT_IS_TOP_LEVEL})
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -24,6 +25,9 @@ heddle_add_library(heddle)
 target_link_libraries(heddle PUBLIC Asio::Asio Threads::Threads PRIVATE spdlog::spdlog)
 # Asio 1.22 does not know that Clang has standard coroutines, and would leave its own awaitables out.
 target_compile_definitions(heddle PUBLIC ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
+if(HEDDLE_PRECOMPILE)
+  target_precompile_headers(heddle PRIVATE <heddle/heddle.hpp>)
+endif()
 
 add_subdirectory(lib/core)
 add_subdirectory(lib/sync)

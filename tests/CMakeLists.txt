@@ -5,6 +5,13 @@ target_link_libraries(heddle_test_main PUBLIC doctest::doctest)
 target_include_directories(heddle_test_main PUBLIC .)
 target_compile_definitions(heddle_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
+if(HEDDLE_PRECOMPILE)
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  heddle_add_program(heddle_test_headers ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+  target_link_libraries(heddle_test_headers PRIVATE heddle_test_main)
+  target_precompile_headers(heddle_test_headers PRIVATE <heddle/heddle.hpp> <doctest/doctest.h>)
+endif()
+
 add_subdirectory(core)
 add_subdirectory(dispatchers)
 add_subdirectory(testing)
