@@ -127,13 +127,17 @@ class event_loop::engine {
 
   void drain_ticks() noexcept {
     if (has_ticks) [[unlikely]] {
-      do {
-        for (const loop_phase queue : {loop_phase::next_tick, loop_phase::microtask}) {
-          while (phase_wait* callback = waiting_for(queue).pop_front()) call(*callback);
-        }
-      } while (!waiting_for(loop_phase::next_tick).empty());
-      has_ticks = false;
+      run_ticks();
     }
+  }
+
+  [[gnu::noinline]] void run_ticks() noexcept {
+    do {
+      for (const loop_phase queue : {loop_phase::next_tick, loop_phase::microtask}) {
+        while (phase_wait* callback = waiting_for(queue).pop_front()) call(*callback);
+      }
+    } while (!waiting_for(loop_phase::next_tick).empty());
+    has_ticks = false;
   }
 
   void run_timers() noexcept {

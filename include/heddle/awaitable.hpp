@@ -1,6 +1,7 @@
 #pragma once
 
 #include <heddle/detail/foreign.hpp>
+#include <heddle/quick_operation.hpp>
 #include <heddle/suspension.hpp>
 
 #include <concepts>
@@ -18,24 +19,30 @@ template <class A>
 concept is_suspension = std::derived_from<std::remove_cvref_t<A>, suspension>;
 
 template <class A>
-concept leads_to_native = (has_member_co_await<A> || has_free_co_await<A>) &&
-                          (frame_aware<standard_awaiter_t<A>> || is_suspension<standard_awaiter_t<A>>);
+concept is_quick = quick_operation<std::remove_reference_t<A>>;
+
+template <class A>
+concept leads_to_native =
+    (has_member_co_await<A> || has_free_co_await<A>) &&
+    (frame_aware<standard_awaiter_t<A>> || is_quick<standard_awaiter_t<A>> || is_suspension<standard_awaiter_t<A>>);
 
 }  // namespace detail
 
-/// What a task can `co_await`: a task, a `suspension`, something whose `operator co_await` gives one of those, or
-/// another library's awaitable.
+/// What a task can `co_await`: a task, a `suspension`, a `quick_operation`, something whose `operator co_await` gives
+/// one of those, or another library's awaitable.
 template <class A>
-concept awaitable =
-    std::is_class_v<std::remove_cvref_t<A>> &&
-    (detail::frame_aware<A> || detail::is_suspension<A> || detail::leads_to_native<A> || detail::standard_awaitable<A>);
+concept awaitable = std::is_class_v<std::remove_cvref_t<A>> &&
+                    (detail::frame_aware<A> || detail::is_quick<A> || detail::is_suspension<A> ||
+                     detail::leads_to_native<A> || detail::standard_awaitable<A>);
 
 namespace detail {
 
 template <awaitable A>
-auto make_awaiter(frame& waiting, A&& awaited) {
+[[gnu::always_inline]] inline auto make_awaiter(frame& waiting, A&& awaited) {
   if constexpr (frame_aware<A>) {
     return std::forward<A>(awaited).await_in(waiting);
+  } else if constexpr (is_quick<A>) {
+    return quick_awaiter<std::remove_reference_t<A>>(waiting, awaited);
   } else if constexpr (is_suspension<A>) {
     return suspension_awaiter<A&>(waiting, [&]() -> A& { return awaited; });
   } else if constexpr (!leads_to_native<A>) {
@@ -44,7 +51,7 @@ auto make_awaiter(frame& waiting, A&& awaited) {
     return suspension_awaiter<standard_awaiter_t<A>>(
         waiting, [&]() -> decltype(auto) { return standard_awaiter(std::forward<A>(awaited)); });
   } else {
-    return standard_awaiter(std::forward<A>(awaited)).await_in(waiting);
+    return make_awaiter(waiting, standard_awaiter(std::forward<A>(awaited)));
   }
 }
 

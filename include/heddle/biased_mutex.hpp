@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 namespace heddle {
 
@@ -15,6 +16,15 @@ inline void cpu_relax() noexcept {
   asm volatile("isb");
 #endif
 }
+
+class biased_mutex;
+
+namespace detail {
+[[gnu::cold]] void lock_slowly(biased_mutex& mutex, thread_state& self) noexcept;
+HEDDLE_RARELY_CALLED static void lock_rarely(biased_mutex& mutex, thread_state& self) noexcept {
+  lock_slowly(mutex, self);
+}
+}  // namespace detail
 
 /// A one-word lock for a few instructions of bookkeeping, which costs no atomic operation while one thread has it to
 /// itself. It is not recursive, spins when contended, and must not be held across a `co_await`.
@@ -31,27 +41,27 @@ class biased_mutex {
   class [[nodiscard]] guard {
    public:
     explicit guard(biased_mutex& mutex, detail::thread_state& self = detail::this_thread()) noexcept
-        : mutex_(&mutex), self_(self), by_bias_(mutex.lock(self)) {}
+        : mutex_(&mutex), self_(self) {
+      mutex.lock(self);
+    }
     /// Leaves the use of the bias, which serves one mutex at a time, to those that are taken inside this one.
-    guard(biased_mutex& mutex, detail::thread_state& self, outer_t /*tag*/) noexcept
-        : mutex_(&mutex), self_(self), by_bias_(false) {
+    guard(biased_mutex& mutex, detail::thread_state& self, outer_t /*tag*/) noexcept : mutex_(&mutex), self_(self) {
       mutex.lock_unbiased(self);
     }
-    guard(const guard&) = delete;
-    guard& operator=(const guard&) = delete;
+    guard(guard&& other) noexcept : mutex_(std::exchange(other.mutex_, nullptr)), self_(other.self_) {}
+    guard& operator=(guard&&) = delete;
     ~guard() {
       if (mutex_ != nullptr) unlock();
     }
 
     void unlock() noexcept {
-      mutex_->unlock(self_, by_bias_);
+      mutex_->unlock(self_);
       mutex_ = nullptr;
     }
 
    private:
     biased_mutex* mutex_;
     detail::thread_state& self_;
-    bool by_bias_;
   };
 
   biased_mutex() = default;
@@ -90,29 +100,29 @@ class biased_mutex {
     return reinterpret_cast<std::uintptr_t>(&self);
   }
 
-  /// Says whether the bias was used.
-  bool lock(detail::thread_state& self) noexcept {
+  friend void detail::lock_slowly(biased_mutex& mutex, detail::thread_state& self) noexcept;
+
+  /// Leaves `self.holding` at this mutex if, and only if, the bias was used.
+  void lock(detail::thread_state& self) noexcept {
     if (self.holding.load(std::memory_order_relaxed) == nullptr) [[likely]] {
       self.holding.store(this, std::memory_order_release);
       // Only the compiler is held to this order here. A thread that revokes the bias fences the processor for us.
       std::atomic_signal_fence(std::memory_order_seq_cst);
       if (word_.load(std::memory_order_relaxed) == self.key.load(std::memory_order_relaxed)) [[likely]] {
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        return true;
+        return;
       }
     }
-    return lock_slowly(self);
+    detail::lock_rarely(*this, self);
   }
 
-  void unlock(detail::thread_state& self, bool by_bias) noexcept {
-    if (by_bias) [[likely]] {
+  void unlock(detail::thread_state& self) noexcept {
+    if (self.holding.load(std::memory_order_relaxed) == this) [[likely]] {
       self.holding.store(nullptr, std::memory_order_release);
     } else {
       unlock_unbiased();
     }
   }
-
-  [[gnu::cold]] bool lock_slowly(detail::thread_state& self) noexcept;
 
   std::atomic<std::uintptr_t> word_{shared};
 };

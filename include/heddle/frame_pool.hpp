@@ -8,13 +8,29 @@
 
 namespace heddle {
 
+namespace detail {
+
+// The size is nearly always a constant, so its class is worked out in the caller.
+inline constexpr std::size_t pool_granule = 16;
+inline constexpr std::size_t largest_pooled = 2048;
+constexpr std::size_t size_class_of(std::size_t size) noexcept { return (size + pool_granule - 1) / pool_granule; }
+
+[[nodiscard]] void* take_block(std::size_t size_class);
+void give_block(void* memory, std::size_t size_class) noexcept;
+
+}  // namespace detail
+
 /// Gives `size` bytes, aligned to 16, from the pool that holds coroutine frames. Throws `std::bad_alloc`.
 /// Large sizes come from `operator new`. So do all sizes under a sanitizer, or with `HEDDLE_FRAME_POOL=off` in the
 /// environment, which is for Valgrind and heap profilers.
-[[nodiscard]] void* pool_allocate(std::size_t size);
+[[nodiscard]] inline void* pool_allocate(std::size_t size) {
+  return size <= detail::largest_pooled ? detail::take_block(detail::size_class_of(size)) : ::operator new(size);
+}
 
 /// Gives back what `pool_allocate(size)` gave. Callable from any thread.
-void pool_free(void* memory, std::size_t size) noexcept;
+inline void pool_free(void* memory, std::size_t size) noexcept {
+  size <= detail::largest_pooled ? detail::give_block(memory, detail::size_class_of(size)) : ::operator delete(memory);
+}
 
 /// A base class that makes `new` and `delete` use the frame pool.
 struct pooled {

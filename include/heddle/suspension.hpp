@@ -3,6 +3,7 @@
 #include <heddle/detail/job_core.hpp>
 
 #include <coroutine>
+#include <type_traits>
 
 namespace heddle {
 
@@ -59,10 +60,13 @@ class suspension {
   suspension(const suspension& /*other*/) noexcept {}
   ~suspension() = default;
 
+  /// From `start`, if nobody else knows of the operation: a cheaper `complete`.
+  void complete_in_start() noexcept { job_->settled.store(detail::settlement::completed, std::memory_order_relaxed); }
+
   /// From `start`: completes, but sends the job to the back of its dispatcher's queue first.
   void complete_after_yield() noexcept {
     job_->budget = -1;
-    complete();
+    complete_in_start();
   }
 
   /// From `try_now`, `start`, `cancel` or `result`: takes `mutex` without looking up the thread.
@@ -84,7 +88,7 @@ template <class Operation>
 class suspension_awaiter {
  public:
   template <class Make>
-  suspension_awaiter(frame& waiting, Make make) : operation_(make()) {
+  [[gnu::always_inline]] suspension_awaiter(frame& waiting, Make make) : operation_(make()) {
     static_cast<suspension&>(operation_).job_ = waiting.job;
   }
 
@@ -97,15 +101,16 @@ class suspension_awaiter {
     }
   }
 
-  void await_suspend(std::coroutine_handle<> /*waiting*/) {
+  bool await_suspend(std::coroutine_handle<> /*waiting*/) {
     job_core& waiting = job();
-    if (!waiting.begin_wait(operation_, std::remove_reference_t<Operation>::cancellable)) return;
+    if (!waiting.begin_wait(operation_, std::remove_reference_t<Operation>::cancellable)) return true;
     try {
       operation_.start();
     } catch (...) {
       waiting.next_step = step::proceed;
       throw;
     }
+    return !waiting.wait_is_over();
   }
 
   decltype(auto) await_resume() {

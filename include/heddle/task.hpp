@@ -45,7 +45,8 @@ class promise_base : public frame, public pooled {
   }
 
   template <awaitable A>
-  auto await_transform(A&& awaited, std::source_location here = std::source_location::current()) {
+  [[gnu::always_inline]] auto await_transform(A&& awaited,
+                                              std::source_location here = std::source_location::current()) {
     at = here;
     return make_awaiter(*this, std::forward<A>(awaited));
   }

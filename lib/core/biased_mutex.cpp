@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned locks_until_unfenced = 2048;
 
 /// Looks ever less often. Each look takes the cache line from the holder, who left alone gets much done in a row.
-class backoff {
+class spin_wait {
  public:
   void wait() noexcept {
     if (rounds_ > 128) return std::this_thread::yield();
@@ -30,14 +30,14 @@ class backoff {
 
 /// `mutex` no longer names `owner`. Returns once `owner` is outside it, and sure to see that.
 void revoke(thread_state& owner, const void* mutex) noexcept {
-  for (backoff pause; owner.visitor.exchange(true, std::memory_order_acquire);) pause.wait();
+  for (spin_wait pause; owner.visitor.exchange(true, std::memory_order_acquire);) pause.wait();
   owner.visited = true;
   if (owner.key.load(std::memory_order_relaxed) != thread_state::fenced) {
     owner.key.store(thread_state::fenced);
     detail::fence_all_threads();
   }
   owner.visitor.store(false, std::memory_order_release);
-  for (backoff pause; owner.holding.load() == mutex;) pause.wait();
+  for (spin_wait pause; owner.holding.load() == mutex;) pause.wait();
 }
 
 void consider_unfencing(thread_state& self) noexcept {
@@ -51,25 +51,21 @@ void consider_unfencing(thread_state& self) noexcept {
 
 }  // namespace
 
-bool biased_mutex::lock_slowly(thread_state& self) noexcept {
-  if (self.holding.load(std::memory_order_relaxed) == this) {
-    if (word_.load(std::memory_order_relaxed) == address_of(self)) {
+void detail::lock_slowly(biased_mutex& mutex, thread_state& self) noexcept {
+  if (self.holding.load(std::memory_order_relaxed) == &mutex) {
+    if (mutex.word_.load(std::memory_order_relaxed) == biased_mutex::address_of(self)) {
       // Ordered against the swap of the word in `lock_unbiased`: one of the two threads sees the other.
-      self.holding.exchange(this);
-      if (word_.load() == address_of(self)) {
-        consider_unfencing(self);
-        return true;
-      }
+      self.holding.exchange(&mutex);
+      if (mutex.word_.load() == biased_mutex::address_of(self)) return consider_unfencing(self);
     }
     self.holding.store(nullptr, std::memory_order_release);
   }
-  lock_unbiased(self);
-  return false;
+  mutex.lock_unbiased(self);
 }
 
 void biased_mutex::lock_unbiased(thread_state& self) noexcept {
   const std::uintptr_t me = address_of(self);
-  for (backoff pause;; pause.wait()) {
+  for (spin_wait pause;; pause.wait()) {
     std::uintptr_t word = word_.load(std::memory_order_relaxed);
     if ((word & locked) != 0) continue;
 

@@ -17,23 +17,24 @@
 namespace heddle {
 namespace {
 
-constexpr std::size_t granule = 16;
-constexpr std::size_t size_classes = 129;
-constexpr std::size_t largest = (size_classes - 1) * granule;
+constexpr std::size_t size_classes = detail::size_class_of(detail::largest_pooled) + 1;
 constexpr std::size_t chunk_size = std::size_t{2} << 20;
 constexpr std::size_t spare_chunks = 4;
 constexpr std::size_t chunks_before_huge_pages = 4;
 
-std::size_t class_of(std::size_t size) noexcept { return (size + granule - 1) / granule; }
-std::size_t size_of(std::size_t size_class) noexcept { return std::max<std::size_t>(size_class, 1) * granule; }
-
-/// How many blocks a thread takes from the chunks at once. It keeps four times that at most.
-std::uint32_t batch_of(std::size_t size_class) noexcept {
-  return static_cast<std::uint32_t>(std::clamp<std::size_t>(16384 / size_of(size_class), 16, 128));
+constexpr std::size_t size_of(std::size_t size_class) noexcept {
+  return std::max<std::size_t>(size_class, 1) * detail::pool_granule;
 }
 
+/// How many blocks a thread takes from the chunks at once. It keeps four times that at most.
+constexpr std::size_t batch_of(std::size_t size_class) noexcept {
+  return std::clamp<std::size_t>(16384 / size_of(size_class), 16, 128);
+}
+
+// A thread's list ends in a block that is no memory of the pool's, and the only one without a `next`.
 struct free_block {
   free_block* next;
+  std::size_t room;  // On a thread's list: how many more may go on top of this one.
 };
 
 struct alignas(64) chunk : list_node<chunk> {
@@ -68,28 +69,29 @@ class shared_chunks {
     return *chunks;
   }
 
-  /// Gives a list of at least one block and at most `count`, which it sets to the number given.
-  free_block* take(std::size_t size_class, std::uint32_t& count) {
+  /// Gives a list of at least one block and at most `count`, with `room` above its first, that ends in `bottom`.
+  free_block* take(std::size_t size_class, std::size_t count, std::size_t room, free_block* bottom) {
     shelf& sized = shelves_[size_class];
     const std::lock_guard held(sized.mutex);
     free_block* first = nullptr;
     free_block** end = &first;
-    std::uint32_t taken = 0;
-    while (taken == 0) {
+    for (std::size_t taken = 0; taken == 0;) {
       if (sized.with_room.empty()) sized.with_room.push_back(add_chunk(sized));
       chunk& source = *sized.with_room.first();
-      for (; taken < count && (*end = source.take(size_of(size_class))) != nullptr; ++taken) end = &(*end)->next;
+      for (; taken < count && (*end = source.take(size_of(size_class))) != nullptr; ++taken) {
+        (*end)->room = room + taken;
+        end = &(*end)->next;
+      }
       if (taken < count) source.unlink();
     }
-    *end = nullptr;
-    count = taken;
+    *end = bottom;
     return first;
   }
 
   void give_back(std::size_t size_class, free_block* list) noexcept {
     shelf& sized = shelves_[size_class];
     const std::lock_guard held(sized.mutex);
-    while (list != nullptr) {
+    while (list->next != nullptr) {
       free_block* block = std::exchange(list, list->next);
       chunk& home = chunk::of(block);
       block->next = std::exchange(home.freed, block);
@@ -135,13 +137,22 @@ class shared_chunks {
 
 // With no block and no room, as at first, under a sanitizer, and once the thread is exiting, both paths go the slow
 // way.
-struct free_list {
-  free_block* first = nullptr;
-  std::uint32_t room = 0;
-  bool open = false;
-};
+constinit free_block closed{nullptr, 0};
 
-constinit thread_local std::array<free_list, size_classes> free_lists{};
+constinit std::array<free_block, size_classes> open_bottoms = [] {
+  std::array<free_block, size_classes> bottoms{};
+  for (std::size_t size_class = 0; size_class < size_classes; ++size_class)
+    bottoms[size_class].room = 4 * batch_of(size_class);
+  return bottoms;
+}();
+
+constexpr std::array<free_block*, size_classes> all_closed() noexcept {
+  std::array<free_block*, size_classes> lists{};
+  lists.fill(&closed);
+  return lists;
+}
+
+constinit thread_local std::array<free_block*, size_classes> free_lists = all_closed();
 constinit thread_local bool exiting = false;
 
 struct flush_at_exit {
@@ -151,8 +162,8 @@ struct flush_at_exit {
   ~flush_at_exit() {
     exiting = true;
     for (std::size_t size_class = 0; size_class < size_classes; ++size_class) {
-      free_block* kept = std::exchange(free_lists[size_class], {}).first;
-      if (kept != nullptr) shared_chunks::instance().give_back(size_class, kept);
+      free_block* kept = std::exchange(free_lists[size_class], &closed);
+      if (kept->next != nullptr) shared_chunks::instance().give_back(size_class, kept);
     }
   }
 };
@@ -166,65 +177,46 @@ bool bypassed() noexcept {
   return off;
 }
 
-/// Says whether this thread may keep blocks.
-bool open_list(std::size_t size_class) noexcept {
-  free_list& list = free_lists[size_class];
-  if (!list.open && !exiting) {
-    static thread_local const flush_at_exit flush;
-    list = {nullptr, 4 * batch_of(size_class), true};
-  }
-  return list.open;
+/// What this thread's list ends in from now on.
+free_block* bottom_of(std::size_t size_class) noexcept {
+  if (exiting) return &closed;
+  static thread_local const flush_at_exit flush;
+  return &open_bottoms[size_class];
 }
 
-[[gnu::noinline]] void* allocate_slowly(std::size_t size) {
-  if (size > largest || bypassed()) return ::operator new(size);
-  const std::size_t size_class = class_of(size);
-  std::uint32_t count = open_list(size_class) ? batch_of(size_class) : 1;
-  free_block* taken = shared_chunks::instance().take(size_class, count);
-  free_lists[size_class].first = taken->next;
-  free_lists[size_class].room -= count - 1;
+[[gnu::noinline]] void* take_slowly(std::size_t size_class) {
+  if (bypassed()) return ::operator new(size_of(size_class));
+  free_block* bottom = bottom_of(size_class);
+  const std::size_t count = bottom->room != 0 ? batch_of(size_class) : 1;
+  free_block* taken = shared_chunks::instance().take(size_class, count, 3 * count, bottom);
+  free_lists[size_class] = taken->next;
   return taken;
 }
 
-[[gnu::noinline]] void free_slowly(void* memory, std::size_t size) noexcept {
-  if (size > largest || bypassed()) return ::operator delete(memory);
-  const std::size_t size_class = class_of(size);
-  const bool keeps = open_list(size_class);
-  free_list& list = free_lists[size_class];
-  list.first = new (memory) free_block{list.first};
-  if (list.room != 0) {
-    --list.room;
-    return;
-  }
+[[gnu::noinline]] void give_slowly(void* memory, std::size_t size_class) noexcept {
+  if (bypassed()) return ::operator delete(memory);
   // The whole list goes, so that no block lingers at its bottom and keeps a chunk alive.
-  shared_chunks::instance().give_back(size_class, std::exchange(list.first, nullptr));
-  if (keeps) list.room = 4 * batch_of(size_class);
+  free_block* full = std::exchange(free_lists[size_class], bottom_of(size_class));
+  shared_chunks::instance().give_back(size_class, new (memory) free_block{full, 0});
 }
 
 }  // namespace
 
-void* pool_allocate(std::size_t size) {
-  if (size <= largest) [[likely]] {
-    free_list& list = free_lists[class_of(size)];
-    if (free_block* block = list.first) [[likely]] {
-      list.first = block->next;
-      ++list.room;
-      return block;
-    }
+void* detail::take_block(std::size_t size_class) {
+  free_block* block = free_lists[size_class];
+  if (block->next == nullptr) [[unlikely]] {
+    return take_slowly(size_class);
   }
-  return allocate_slowly(size);
+  free_lists[size_class] = block->next;
+  return block;
 }
 
-void pool_free(void* memory, std::size_t size) noexcept {
-  if (size <= largest) [[likely]] {
-    free_list& list = free_lists[class_of(size)];
-    if (list.room != 0) [[likely]] {
-      --list.room;
-      list.first = new (memory) free_block{list.first};
-      return;
-    }
+void detail::give_block(void* memory, std::size_t size_class) noexcept {
+  free_block* top = free_lists[size_class];
+  if (top->room == 0) [[unlikely]] {
+    return give_slowly(memory, size_class);
   }
-  free_slowly(memory, size);
+  free_lists[size_class] = new (memory) free_block{top, top->room - 1};
 }
 
 }  // namespace heddle

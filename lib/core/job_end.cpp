@@ -59,6 +59,28 @@ job_extras& job_core::need_extras() {
   return *extras;
 }
 
+[[gnu::always_inline]] inline void nursery::remove(job_core& child, run_state how, thread_state& self) noexcept {
+  job_core& parent = host();
+  biased_mutex::guard held(parent.lock, self);
+  static_cast<list_node<sibling>&>(child).unlink();
+
+  auto* scope = state().kind == block_kind::scope ? static_cast<scope_core*>(this) : nullptr;
+  bool stops_the_rest = false;
+  if (scope == nullptr) {
+    stops_the_rest = how == run_state::cancelled;
+    cut_short = cut_short || stops_the_rest;
+  } else if ((child.traits & job_core::daemon) != 0) {
+    --scope->daemons;
+  } else {
+    if (how == run_state::cancelled && state().cancelled) cut_short = true;
+    if (--scope->workers != 0) [[likely]] {
+      return;
+    }
+    stops_the_rest = scope->daemons != 0 && scope->body_done;
+  }
+  after_removal(stops_the_rest, std::move(held), self);
+}
+
 void job_core::finish(run_state how) noexcept {
   // Most jobs leave nothing behind and have no handle out, so that only their parent's list leads to them. The bias
   // shows that whoever last held a handle, or woke the job, is done with its lock.
@@ -135,6 +157,10 @@ void job_core::drop_handle() noexcept {
   biased_mutex::guard held(lock, local_thread());
   if (count_handles(-1) % half_freed != 0) return;
   held.unlock();
+  last_handle_dropped();
+}
+
+[[gnu::noinline]] void job_core::last_handle_dropped() noexcept {
   last_handle_gone();
   free_half();
 }

@@ -10,6 +10,7 @@
 #include "thread.hpp"
 #include "unwinding.hpp"
 
+#include <optional>
 #include <stdexcept>
 
 namespace heddle::detail {
@@ -42,20 +43,6 @@ nursery* doom_scope(job_core& job) noexcept {
 
 }  // namespace
 
-inline void job_core::activate(thread_state& self) noexcept {
-  const run_state before = state.load(std::memory_order_relaxed);
-  const dispatcher_traits& host = ambient->where->traits();
-  thread = &self;
-  budget = static_cast<std::int16_t>(host.budget * wait_cost);
-  state.store(run_state::active, std::memory_order_relaxed);
-  // An inspector, or a canceller that wants to retract the job, may have seen it queued. Let them finish.
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (inspectors.load(std::memory_order_acquire) != 0 || (host.retracts && before != run_state::resuming))
-      [[unlikely]] {
-    const biased_mutex::guard held(lock, self);
-  }
-}
-
 inline void job_core::requeue() noexcept {
   thread_state& self = *thread;
   state.store(run_state::resuming, std::memory_order_release);
@@ -75,28 +62,51 @@ inline void job_core::requeue() noexcept {
   return true;
 }
 
-[[gnu::always_inline]] inline bool job_core::advance() noexcept {
-  if (next_step == step::check) {
-    next_step = is_cancelled() ? step::unwind : step::proceed;
-  } else if (next_step == step::wait) {
-    if (!await_settlement()) return false;
-  } else if (next_step == step::start && !begin()) {
-    return false;
+[[gnu::always_inline]] inline bool job_core::give_way() noexcept {
+  if (budget <= 0) [[unlikely]] {
+    ambient->where->on_budget_spent();
   }
-
-  while (next_step == step::proceed) {
-    if (top == nullptr) return frames_ended(run_state::completed, {});
-    top->handle().resume();
-  }
-
-  if (next_step == step::wait) return true;
-  if (next_step != step::yield) return take_rare_step();
-  if (budget <= 0) ambient->where->on_budget_spent();
   next_step = step::check;
-  if (is_cancelled()) return true;
-  if (forked) fork::spill(*this);
+  if (is_cancelled()) [[unlikely]] {
+    next_step = step::unwind;
+    return true;
+  }
+  if (forked) [[unlikely]] {
+    fork::spill(*this);
+  }
   requeue();
   return false;
+}
+
+[[gnu::always_inline]] inline bool job_core::take_next_step() noexcept {
+  if (next_step == step::yield) return give_way();
+  if (next_step == step::wait) return await_settlement();
+  if (next_step != step::proceed) [[unlikely]] {
+    return take_rare_step();
+  }
+  if (top == nullptr) return frames_ended(run_state::completed, {});
+  top->handle().resume();
+  return true;
+}
+
+[[gnu::noinline]] void job_core::advance() noexcept {
+  if (next_step == step::check) next_step = is_cancelled() ? step::unwind : step::proceed;
+  while (take_next_step()) {
+  }
+}
+
+// Most steps resume one frame, once. With that spelt out, each way in and out has a branch of its own to predict.
+[[gnu::always_inline]] inline void job_core::advance_briefly() noexcept {
+  if (next_step == step::check && !is_cancelled()) {
+    next_step = step::proceed;
+  } else if (next_step == step::start) {
+    if (!begin()) return;
+    if (next_step != step::proceed || top == nullptr) return advance();
+  } else if (next_step == step::wait ? !wait_is_over() : next_step != step::proceed || top == nullptr) {
+    return advance();
+  }
+  top->handle().resume();
+  if (take_next_step()) advance();
 }
 
 bool job_core::take_rare_step() noexcept {
@@ -143,49 +153,49 @@ bool job_core::take_rare_step() noexcept {
   }
 }
 
-[[gnu::noinline]] void job_core::advance_observed() noexcept {
-  observed_step observed(*this);
-  if (next_step == step::start && !begin()) return;
-  observed_step::note_origin(*this);
-  while (advance()) {
+[[gnu::noinline]] void job_core::run_carefully(job_core* outer, run_state before) noexcept {
+  thread_state& self = *thread;
+  // An inspector, or a canceller that wants to retract the job, may have seen it queued. Let them finish.
+  if (inspectors.load(std::memory_order_acquire) != 0 ||
+      (ambient->where->traits().retracts && before != run_state::resuming)) {
+    const biased_mutex::guard held(lock, self);
   }
-}
-
-void job_core::run() noexcept {
-  thread_state& self = local_thread();
-  job_core* const outer = std::exchange(self.job, this);
-  activate(self);
   // A step inside another, from an inline launch or a modal loop, shares its stack.
   depth = outer != nullptr ? outer->depth : 0;
-  if (observed_step::wanted(self)) [[unlikely]] {
-    advance_observed();
-  } else {
-    while (advance()) {
+  {
+    std::optional<observed_step> observed;
+    if (observed_step::wanted(self)) observed.emplace(*this);
+    if (next_step != step::start || begin()) {
+      observed_step::note_origin(*this);
+      advance();
     }
   }
   self.job = outer;
   if (outer != nullptr && outer->forked && self.spare != nullptr) self.spare->offer(*outer, self);
 }
 
+void job_core::run() noexcept {
+  thread_state& self = local_thread();
+  job_core* const outer = std::exchange(self.job, this);
+  const run_state before = state.load(std::memory_order_relaxed);
+  const dispatcher_traits& host = ambient->where->traits();
+  thread = &self;
+  budget = static_cast<std::int16_t>(host.budget * wait_cost);
+  state.store(run_state::active, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (inspectors.load(std::memory_order_acquire) != 0 || outer != nullptr || host.retracts ||
+      observed_step::wanted(self)) [[unlikely]] {
+    return run_carefully(outer, before);
+  }
+  depth = 0;
+  advance_briefly();
+  self.job = nullptr;
+}
+
 void job_core::prefetch() noexcept {
   prefetch_for_writing(this, sizeof(job_core));
   // A frame's size is not known. This covers that of `with_context`, where a job is when it changes threads.
   if (top != nullptr) prefetch_for_writing(top->handle().address(), 320);
-}
-
-bool job_core::begin_wait(suspension& operation, bool cancellable) noexcept {
-  if (cancellable) {
-    if (budget < 0) ambient->where->on_budget_spent();
-    if (is_cancelled()) {
-      next_step = step::unwind;
-      return false;
-    }
-  }
-  waiter = &operation;
-  hook_due = cancellable;
-  next_step = step::wait;
-  settled.store(settlement::pending, std::memory_order_relaxed);
-  return true;
 }
 
 void job_core::settle(settlement how, bool run_here) noexcept {
@@ -199,27 +209,38 @@ void job_core::settle(settlement how, bool run_here) noexcept {
   if (woken) run_here ? run() : post(self);
 }
 
-// Checked, with `settle` and the canceller, by tests/models/settlement.pml.
-inline bool job_core::await_settlement() noexcept {
+// These two are checked, with `settle` and the canceller, by tests/models/settlement.pml.
+[[gnu::always_inline]] inline bool job_core::park() noexcept {
+  const biased_mutex::guard held(lock, *thread);
+  if (settled.load(std::memory_order_relaxed) != settlement::pending || (is_cancelled() && hook_due)) [[unlikely]] {
+    return false;
+  }
+  state.store(run_state::suspended, std::memory_order_relaxed);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool job_core::await_settlement() noexcept {
   settlement how = settled.load(std::memory_order_acquire);
   while (how == settlement::pending) {
-    if (hook_due && is_cancelled()) {
+    if (is_cancelled() && hook_due) {
       hook_due = false;
-      how = waiter->cancel() ? settlement::cancelled : settled.load(std::memory_order_acquire);
-      continue;
+      if (waiter->cancel()) {
+        how = settlement::cancelled;
+        break;
+      }
+    } else {
+      if (forked) [[unlikely]] {
+        fork::spill(*this);
+      }
+      if (park()) return false;
     }
-    if (forked) fork::spill(*this);
-
-    const biased_mutex::guard held(lock, *thread);
-    how = settled.load(std::memory_order_relaxed);
-    if (how == settlement::pending && !(hook_due && is_cancelled())) {
-      state.store(run_state::suspended, std::memory_order_relaxed);
-      return false;
-    }
+    how = settled.load(std::memory_order_acquire);
   }
 
   next_step = how == settlement::completed ? step::proceed : step::unwind;
-  if (budget >= 0) return true;
+  if (budget >= 0) [[likely]] {
+    return true;
+  }
   if (forked) fork::spill(*this);
   requeue();
   return false;

@@ -24,29 +24,7 @@ void nursery::fail(std::exception_ptr error, job_core& failed, std::source_locat
   report(error, failed, function);
 }
 
-void nursery::remove(job_core& child, run_state how, thread_state& self) noexcept {
-  job_core& parent = host();
-  biased_mutex::guard held(parent.lock, self);
-  static_cast<list_node<sibling>&>(child).unlink();
-
-  auto* scope = state().kind == block_kind::scope ? static_cast<scope_core*>(this) : nullptr;
-  bool stops_the_rest = false;
-  if (scope == nullptr) {
-    stops_the_rest = how == run_state::cancelled;
-    cut_short = cut_short || stops_the_rest;
-  } else if ((child.traits & job_core::daemon) != 0) {
-    --scope->daemons;
-  } else {
-    if (how == run_state::cancelled && state().cancelled) cut_short = true;
-    if (--scope->workers != 0) [[likely]] {
-      return;
-    }
-    stops_the_rest = scope->daemons != 0 && scope->body_done;
-  }
-  after_removal(stops_the_rest, held, self);
-}
-
-[[gnu::noinline]] void nursery::after_removal(bool stops_the_rest, biased_mutex::guard& held,
+[[gnu::noinline]] void nursery::after_removal(bool stops_the_rest, biased_mutex::guard held,
                                               thread_state& self) noexcept {
   job_core& parent = host();
   const bool is_scope = state().kind == block_kind::scope;

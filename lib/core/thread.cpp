@@ -46,7 +46,7 @@ struct record_lease {
 
 }  // namespace
 
-thread_state& claim_thread_record() noexcept {
+void claim_thread_record() noexcept {
   {
     const std::lock_guard held(records_mutex);
     thread_record = unused_records;
@@ -58,7 +58,6 @@ thread_state& claim_thread_record() noexcept {
   }
   // A record claimed after this has been destroyed, by a later destructor of the exiting thread, is not recycled.
   static thread_local const record_lease lease;
-  return *thread_record;
 }
 
 thread_state& this_thread() noexcept { return local_thread(); }

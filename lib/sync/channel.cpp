@@ -118,6 +118,11 @@ void channel_core::expect_idle() noexcept {
   senders.expect_empty("a channel");
 }
 
+bool channel_wait::poll_own_end(channel_core::end& own) {
+  channel->let_batch_gather(own);
+  return poll();
+}
+
 bool channel_wait::cancel() noexcept { return leave_queue(); }
 
 bool channel_wait::leave_queue() noexcept {

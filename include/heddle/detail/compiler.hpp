@@ -12,6 +12,14 @@
     "heddle needs GCC 13 or Clang 19 at least: older ones miscompile coroutines. Install clang-19 and set CXX=clang++-19"
 #endif
 
+// For a `static` function that a hot path rarely calls: it saves the registers that it uses, so the caller need not.
+// Nothing exported has this convention, so objects from GCC and Clang still mix.
+#if defined(__clang__) && defined(__x86_64__)
+#define HEDDLE_RARELY_CALLED [[gnu::cold, gnu::noinline, maybe_unused, clang::preserve_most]]
+#else
+#define HEDDLE_RARELY_CALLED [[maybe_unused]]
+#endif
+
 // GCC warns about the frame that it makes for any coroutine template in a header, once that is given a local lambda.
 // The warning is on by default and no caller can avoid it.
 #if defined(__GNUC__) && !defined(__clang__)

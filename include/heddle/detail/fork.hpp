@@ -4,6 +4,7 @@
 #include <heddle/spare_work.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <source_location>
 
 namespace heddle::detail {
@@ -44,40 +45,48 @@ class fork : public nursery {
   template <bool Entering, class Make>
   bool drive(job_core& job, Make make) noexcept {
     thread_state& self = *job.thread;
-    for (bool entering = Entering;; entering = false) {
-      biased_mutex::guard held(job.lock, self);
-      if (entering) push(job);
-      if (next_ == end_ && children.empty() && !state().cancelled) [[likely]] {
-        pop();
-        job.top = awaiting_;
-        return true;
-      }
-      if (next_ == end_ || state().cancelled || job.budget < (entering ? 1 : 0)) [[unlikely]] {
-        held.unlock();
-        return pause(job);
-      }
-      const std::size_t index = next_++;
-      const bool more = next_ != end_;
-      held.unlock();
-
-      --job.budget;
-      if (more) {
-        job.forked = true;
-        if (self.spare != nullptr) self.spare->offer(job, self);
-      }
-      try {
-        job.enter(make(index));
-      } catch (...) {
-        job.top = nullptr;
-        job.fail();
-      }
-      if (job.top != nullptr || job.next_step != step::proceed) return false;
-    }
+    progress made = run_next<Entering>(job, self, make);
+    while (made == progress::goes_on) made = run_next<false>(job, self, make);
+    return made == progress::ended;
   }
 
  private:
   class helper;
   friend struct debugger_layout;
+
+  enum class progress : std::uint8_t { goes_on, ended, waits };
+
+  template <bool Entering, class Make>
+  [[gnu::always_inline]] progress run_next(job_core& job, thread_state& self, Make& make) noexcept {
+    biased_mutex::guard held(job.lock, self);
+    if constexpr (Entering) push(job);
+    const std::size_t index = Entering ? 0 : next_;
+    const std::size_t end = end_;
+    if (index == end && children.empty() && !state().cancelled) {
+      pop();
+      job.top = awaiting_;
+      return progress::ended;
+    }
+    if (index == end || state().cancelled || job.budget < (Entering ? 1 : 0)) [[unlikely]] {
+      held.unlock();
+      return pause(job) ? progress::ended : progress::waits;
+    }
+    next_ = index + 1;
+    held.unlock();
+
+    --job.budget;
+    if (index + 1 != end) {
+      job.forked = true;
+      if (self.spare != nullptr) self.spare->offer(job, self);
+    }
+    try {
+      job.enter(make(index));
+    } catch (...) {
+      job.top = nullptr;
+      job.fail();
+    }
+    return job.top == nullptr && job.next_step == step::proceed ? progress::goes_on : progress::waits;
+  }
 
   bool pause(job_core& job) noexcept;
   void scatter(job_core& job) noexcept;

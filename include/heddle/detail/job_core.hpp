@@ -118,7 +118,30 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   }
 
   /// Says whether `operation` should start. If not, the job is about to unwind.
-  bool begin_wait(suspension& operation, bool cancellable) noexcept;
+  bool begin_wait(suspension& operation, bool cancellable) noexcept {
+    if (cancellable) {
+      if (budget < 0) [[unlikely]] {
+        ambient->where->on_budget_spent();
+      }
+      if (is_cancelled()) [[unlikely]] {
+        next_step = step::unwind;
+        return false;
+      }
+    }
+    waiter = &operation;
+    hook_due = cancellable;
+    next_step = step::wait;
+    settled.store(settlement::pending, std::memory_order_relaxed);
+    return true;
+  }
+
+  /// Says whether the operation completed as it started, and the job may go on without passing through `run`.
+  [[nodiscard]] bool wait_is_over() noexcept {
+    if (settled.load(std::memory_order_acquire) != settlement::completed || budget < 0) return false;
+    next_step = step::proceed;
+    return true;
+  }
+
   void settle(settlement how, bool run_here) noexcept;
 
   /// Takes the exception being handled as the failure of `top`.
@@ -195,12 +218,16 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   virtual void drop_result() noexcept {}
 
  private:
-  // Those that give a bool say whether the step goes on. After false, the job may be running elsewhere, or gone.
-  void activate(thread_state& self) noexcept;
-  bool advance() noexcept;
+  void run_carefully(job_core* outer, run_state before) noexcept;
+  void advance() noexcept;
+  void advance_briefly() noexcept;
+  /// Suspends the job unless its wait has news, and says whether it did.
+  bool park() noexcept;
+  // The rest that give a bool say whether the step goes on. After false, the job may be running elsewhere, or gone.
+  bool take_next_step() noexcept;
+  bool give_way() noexcept;
   bool take_rare_step() noexcept;
   bool begin() noexcept;
-  void advance_observed() noexcept;
   bool await_settlement() noexcept;
   bool drain() noexcept;
   bool unwind() noexcept;
@@ -208,13 +235,14 @@ class job_core : public runnable, public list_node<sibling>, public pooled_objec
   void requeue() noexcept;
   void note_ready() const noexcept {
     if (observer_of_all.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-      announce_ready(*this);
+      announce_rarely(*this);
     }
   }
   void finish(run_state how) noexcept;
   void finish_fully(run_state how) noexcept;
   std::uint32_t count_handles(std::int64_t change) noexcept;
   void last_handle_gone() noexcept;
+  void last_handle_dropped() noexcept;
   void free_half() noexcept;
 };
 

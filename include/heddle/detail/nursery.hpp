@@ -30,7 +30,7 @@ class nursery : public block {
   using block::block;
 
  private:
-  void after_removal(bool stops_the_rest, biased_mutex::guard& held, thread_state& self) noexcept;
+  void after_removal(bool stops_the_rest, biased_mutex::guard held, thread_state& self) noexcept;
 };
 
 /// Something that `scope::make` made.

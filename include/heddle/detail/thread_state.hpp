@@ -42,6 +42,7 @@ struct alignas(256) thread_state {
 /// Null unless steps are being traced.
 extern constinit std::atomic<step_observer*> observer_of_all;
 void announce_ready(const job_core& job) noexcept;
+HEDDLE_RARELY_CALLED static void announce_rarely(const job_core& job) noexcept { announce_ready(job); }
 
 /// Out of line, because compilers keep a thread-local's address across a suspension, after which the thread may differ.
 [[nodiscard]] thread_state& this_thread() noexcept;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <heddle/sync/detail/channel_state.hpp>
+#include <heddle/sync/detail/channel_operations.hpp>
 #include <heddle/sync/overflow.hpp>
 #include <heddle/when_all.hpp>
 
@@ -54,22 +54,22 @@ class channel {
   /// where the send is awaited within its own expression, or is returned by a callable that heddle awaits. A send that
   /// is kept for later takes the item with it, so a temporary is always safe. Such a callable must not send what one of
   /// its own locals keeps on the heap, as in `std::move(*local_pointer)`: move that into a local first.
-  detail::send_wait<T> send(detail::loan<T>&& item)
+  detail::sending<T> send(detail::loan<T>&& item)
     requires(!detail::sent_by_copy<T>)
   {
-    return detail::send_wait<T>(state_, item);
+    return detail::sending<T>(state_, item);
   }
 
   /// The same for an item that is copied, converted or made from a braced list, which happens in this call.
   template <std::convertible_to<T> U = T &&>
     requires(detail::sent_by_copy<T> || !std::same_as<U, T>)
-  detail::send_wait<T> send(U&& item) {
-    return detail::send_wait<T>(state_, std::in_place, std::forward<U>(item));
+  detail::sending<T> send(U&& item) {
+    return detail::sending<T>(state_, std::in_place, std::forward<U>(item));
   }
 
   /// Takes the next item, waiting while the channel is empty. Once it is closed and drained, gives nullopt, or throws
   /// the failure that it was closed with. If cancelled, no item was taken.
-  detail::receive_wait<T> receive() noexcept { return detail::receive_wait<T>(state_); }
+  detail::receiving<T> receive() noexcept { return {&state_}; }
 
   /// As `receive`, but also takes the items that are ready behind the first, up to `limit` in all. Appends them to
   /// `batch` and gives their number, which is zero once the channel is closed and drained.

@@ -59,7 +59,7 @@ class [[nodiscard("select does nothing until it is awaited: write co_await befor
     return chosen(std::in_place_index<I>, result_of(std::get<I>(clauses_)));
   }
 
-  std::tuple<Clauses...> clauses_;
+  std::tuple<clause_of<Clauses>...> clauses_;
   std::array<clause_ref, count> refs_;
 };
 
@@ -88,20 +88,20 @@ class [[nodiscard("select does nothing until it is awaited: write co_await befor
     for (auto&& item : items_) {
       // An item that the range makes on demand ends with this turn of the loop, so a send must not borrow it.
       if constexpr (borrows_item<clause> && std::is_lvalue_reference_v<item_of<Range>>) {
-        clauses_.push_back(sending_call::call(fn_, item));
+        clauses_.emplace_back(sending_call::call(fn_, item));
       } else {
-        clauses_.push_back(std::invoke(fn_, std::forward<decltype(item)>(item)));
+        clauses_.emplace_back(std::invoke(fn_, std::forward<decltype(item)>(item)));
       }
     }
     if (clauses_.empty()) throw std::invalid_argument("heddle: select over an empty range would never end");
     refs_.reserve(clauses_.size());
-    for (clause& each : clauses_) refs_.emplace_back(each, refs_.size());
+    for (auto& each : clauses_) refs_.emplace_back(each, refs_.size());
     return refs_;
   }
 
   Range items_;
   F fn_;
-  std::vector<clause> clauses_;
+  std::vector<clause_of<clause>> clauses_;
   std::vector<clause_ref> refs_;
 };
 

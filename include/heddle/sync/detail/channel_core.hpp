@@ -163,7 +163,7 @@ class channel_wait : public waiter {
   /// With both locks: finishes if that needs no wait. If it throws, it had no effect.
   virtual bool attempt(wake_list& woken) = 0;
 
-  /// `try_now`, for a clause of a select, which has no job of its own.
+  /// From no lock: finishes if that needs no wait. It needs no job, which a clause of a select does not have.
   virtual bool poll() = 0;
 
   /// The queue that this waits in.
@@ -200,17 +200,20 @@ class channel_wait : public waiter {
 
   /// `start`. It takes the derived type to spare two virtual calls.
   template <class Derived>
-  [[gnu::always_inline]] void finish_or_join_queue(Derived& self) {
-    // `try_now` is skipped whenever the job's budget is spent, which is no reason to take the other end's bias.
-    if (channel->has_two_locks() && self.poll()) return complete();
+  [[gnu::always_inline]] void finish_or_join_queue(Derived& self, channel_core::end& own) {
+    channel_core& of = *channel;
+    if (of.has_two_locks() && poll_own_end(own)) return complete_in_start();
     {
       wake_list woken;
-      const auto held = hold(channel->in.lock);
-      const channel_core::both_ends also(*channel);
+      const auto held = hold(of.in.lock);
+      const channel_core::both_ends also(of);
       if (!self.attempt(woken)) return self.queue().push(self);
     }
-    complete();
+    complete_in_start();
   }
+
+  /// Tries to finish without taking the other end's lock, and so its bias.
+  bool poll_own_end(channel_core::end& own);
 
   [[noreturn]] void throw_unsent() const;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <heddle/sync/detail/channel_core.hpp>
-#include <heddle/sync/detail/outgoing.hpp>
 
 #include <exception>
 #include <memory>
@@ -14,10 +13,6 @@ template <class T>
 class send_wait;
 template <class T>
 class receive_wait;
-
-struct hold_plainly {
-  biased_mutex::guard operator()(biased_mutex& lock) const noexcept { return biased_mutex::guard(lock); }
-};
 
 /// A channel's items, and how they pass from senders to receivers.
 template <class T>
@@ -88,12 +83,11 @@ class channel_state final : public channel_core {
     return closed ? transfer::closed : transfer::blocked;
   }
 
-  /// As `offer` and `take`, from no lock, with as few as will do. `hold` gives the guard of a mutex.
-  template <class Hold = hold_plainly>
-  [[gnu::always_inline]] transfer try_offer(T& item, Hold hold = {}) {
+  /// As `offer` and `take`, from no lock, with as few as will do.
+  transfer try_offer(T& item) {
     std::optional<T> evicted;
     wake_list woken;
-    const auto held = hold(in.lock);
+    const biased_mutex::guard held(in.lock);
     if (in.within_limit() || find_room()) {
       push(item);
       return transfer::done;
@@ -103,16 +97,15 @@ class channel_state final : public channel_core {
     return offer(item, evicted, woken);
   }
 
-  template <class Hold = hold_plainly>
-  [[gnu::always_inline]] transfer try_take(std::optional<T>& into, Hold hold = {}) {
-    if (const auto held = hold(out_lock()); out.within_limit() || raise_out_limit()) {
+  transfer try_take(std::optional<T>& into) {
+    if (const biased_mutex::guard held(out_lock()); out.within_limit() || raise_out_limit()) {
       pop(into);
       return transfer::done;
     } else if (receive_has_to_wait()) {
       return transfer::blocked;
     }
     wake_list woken;
-    const auto held = hold(in.lock);
+    const biased_mutex::guard held(in.lock);
     const both_ends also(*this);
     return take(into, woken);
   }
@@ -154,100 +147,6 @@ class channel_state final : public channel_core {
       }
     }
     return false;
-  }
-};
-
-/// Has heddle make an operation through a `sending_call`, unless there is nothing to borrow.
-template <bool Borrows>
-struct made_while_marked {};
-template <>
-struct made_while_marked<true> {
-  using made_by = sending_call;
-};
-
-template <class T>
-class [[nodiscard("a send does nothing until it is awaited: write co_await before it")]] send_wait final
-    : public channel_wait,
-      public made_while_marked<!sent_by_copy<T>> {
- public:
-  template <class... Item>
-  explicit send_wait(channel_state<T>& to, Item&&... sent) : channel_wait(to), item(std::forward<Item>(sent)...) {}
-
-  [[gnu::always_inline]] bool try_now() {
-    channel_state<T>& to = state();
-    if (const auto held = hold(to.in.lock); to.in.within_limit()) [[likely]] {
-      to.push(item.get());
-      return true;
-    } else if (!to.has_two_locks() && to.buffered() == to.capacity && to.send_has_to_wait()) {
-      return false;
-    }
-    return try_past_limit();
-  }
-  [[gnu::noinline]] void start() { finish_or_join_queue(*this); }
-
-  void result() const {
-    if (problem) [[unlikely]] {
-      throw_unsent();
-    }
-  }
-
-  bool poll() override { return conclude(state().try_offer(item.get())); }
-  bool attempt(wake_list& woken) override { return conclude(state().offer(item.get(), evicted_, woken)); }
-  [[nodiscard]] wait_queue& queue() const noexcept override { return channel->senders; }
-  [[nodiscard]] const char* what() const noexcept override { return "room in a channel"; }
-
-  outgoing<T> item;
-
- private:
-  [[nodiscard]] channel_state<T>& state() const noexcept { return static_cast<channel_state<T>&>(*channel); }
-
-  [[gnu::noinline]] bool try_past_limit() {
-    if (channel->has_two_locks()) channel->let_batch_gather(channel->in);
-    return conclude(state().try_offer(item.get(), [this](biased_mutex& lock) { return hold(lock); }));
-  }
-
-  std::optional<T> evicted_;
-};
-
-template <class T>
-class [[nodiscard("a receive does nothing until it is awaited: write co_await before it")]] receive_wait final
-    : public channel_wait {
- public:
-  explicit receive_wait(channel_state<T>& from) noexcept : channel_wait(from) {}
-
-  [[gnu::always_inline]] bool try_now() {
-    channel_state<T>& from = state();
-    if (const auto held = hold(from.out_lock()); from.out.within_limit()) [[likely]] {
-      from.pop(item);
-      return true;
-    } else if (!from.has_two_locks() && from.buffered() == 0 && from.receive_has_to_wait()) {
-      return false;
-    }
-    return try_past_limit();
-  }
-  [[gnu::noinline]] void start() { finish_or_join_queue(*this); }
-
-  std::optional<T> result() {
-    if (!problem) [[likely]] {
-      return std::optional<T>(std::in_place, std::move(*item));
-    }
-    if (problem->failure) std::rethrow_exception(problem->failure);
-    return std::nullopt;
-  }
-
-  bool poll() override { return conclude(state().try_take(item)); }
-  bool attempt(wake_list& woken) override { return conclude(state().take(item, woken)); }
-  [[nodiscard]] wait_queue& queue() const noexcept override { return channel->receivers; }
-  [[nodiscard]] const char* what() const noexcept override { return "an item from a channel"; }
-
-  std::optional<T> item;
-
- private:
-  [[nodiscard]] channel_state<T>& state() const noexcept { return static_cast<channel_state<T>&>(*channel); }
-
-  [[gnu::noinline]] bool try_past_limit() {
-    if (channel->has_two_locks()) channel->let_batch_gather(channel->out);
-    return conclude(state().try_take(item, [this](biased_mutex& lock) { return hold(lock); }));
   }
 };
 

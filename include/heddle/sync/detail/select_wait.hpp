@@ -1,7 +1,7 @@
 #pragma once
 
 #include <heddle/job.hpp>
-#include <heddle/sync/detail/channel_state.hpp>
+#include <heddle/sync/detail/channel_operations.hpp>
 
 #include <atomic>
 #include <concepts>
@@ -111,10 +111,23 @@ class select_wait : public choice {
 };
 
 template <class Clause>
-concept select_clause = std::derived_from<Clause, channel_wait> || std::derived_from<Clause, signal_clause>;
+struct kept_clause {
+  using type = Clause;
+};
+template <quick_operation Clause>
+struct kept_clause<Clause> {
+  using type = typename Clause::wait;
+};
+
+/// What a select makes of a clause that it is given.
+template <class Clause>
+using clause_of = typename kept_clause<Clause>::type;
 
 template <class Clause>
-using clause_result = non_void<decltype(std::declval<Clause&>().result())>;
+concept select_clause = std::derived_from<clause_of<Clause>, channel_wait> || std::derived_from<Clause, signal_clause>;
+
+template <class Clause>
+using clause_result = non_void<decltype(std::declval<clause_of<Clause>&>().result())>;
 
 template <class Clause>
 clause_result<Clause> result_of(Clause& clause) {
