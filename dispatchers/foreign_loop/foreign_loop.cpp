@@ -64,8 +64,8 @@ void foreign_loop::detach() noexcept {
 
 void foreign_loop::turn_until_ended(const job& awaited, const std::function<void()>& turn) noexcept {
   // The news comes as a step, so that it wakes the loop, and is the last thing to touch this dispatcher.
-  struct ending final : job_listener, runnable {
-    explicit ending(foreign_loop& of) noexcept : host(of) {}
+  struct farewell final : job_listener, runnable {
+    explicit farewell(foreign_loop& of) noexcept : host(of) {}
     void job_ended() noexcept override { host.post(*this); }
     void run() noexcept override { seen = true; }
 
@@ -73,7 +73,7 @@ void foreign_loop::turn_until_ended(const job& awaited, const std::function<void
     bool seen = false;
   };
 
-  ending end(*this);
+  farewell end(*this);
   if (!awaited.listen(end)) return run_pending();
   while (!end.seen) turn();
 }

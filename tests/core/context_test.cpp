@@ -129,3 +129,18 @@ TEST_CASE("a cancelled job waits for a blocking call that has started, and gets 
   });
   CHECK(result == 7);
 }
+
+TEST_CASE("a values block changes the values for plain code, and never the dispatcher") {
+  story t;
+  CHECK(t.run([&]() -> task<> {
+    const heddle::dispatcher* before = heddle::current_dispatcher();
+    co_await with_context(user("a"), [&] {
+      {
+        const heddle::values_block inside(heddle::cpu + number(7));
+        t.note(seen());
+        CHECK(heddle::current_dispatcher() == before);
+      }
+      t.note(seen());
+    });
+  }) == "7a@0 -a@0");
+}

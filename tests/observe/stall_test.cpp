@@ -172,3 +172,16 @@ TEST_CASE("there is no warning when it is off, under a replaced clock, or for a 
 TEST_CASE("a threshold of zero is refused") {
   CHECK_THROWS_AS(heddle::runtime({.stall_warning = 0ms}), std::invalid_argument);
 }
+
+namespace {
+task<> blocks_at_once() {
+  std::this_thread::sleep_for(5ms);
+  co_return;
+}
+}  // namespace
+
+TEST_CASE("a stall in the main task's first step names that task") {
+  stall_log log;
+  heddle::run({.stall_warning = 1ms}, blocks_at_once);
+  CHECK_FALSE(log.about("by the task \"blocks_at_once\"").empty());
+}
