@@ -41,3 +41,11 @@ if(TARGET heddle_inspector)
   heddle_add_program(bench_wide_observe wide_observe.cpp)
   target_link_libraries(bench_wide_observe PRIVATE heddle::inspector)
 endif()
+
+heddle_add_bench_peer(bench_wide_compile wide_compile.cpp)
+string(JOIN " " compile "'${CMAKE_CXX_COMPILER}'" -std=c++20 -c -o /dev/null -DASIO_HAS_CO_AWAIT=1
+       -DASIO_HAS_STD_COROUTINE=1 "'-I${PROJECT_SOURCE_DIR}/include'" "'-idirafter${Asio_INCLUDE_DIR}'")
+target_compile_definitions(bench_wide_compile PRIVATE BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}" COMPILE_COMMAND="${compile}")
+# These two are targets only so that they are linted.
+heddle_add_program(bench_one_task EXCLUDE_FROM_ALL one_task.cpp)
+heddle_add_program(bench_asio_one_task EXCLUDE_FROM_ALL peers/asio_one_task.cpp)

@@ -76,6 +76,7 @@ class Finder:
             "cobalt": self.cobalt,
             "go": self.go,
             "tokio": self.tokio,
+            "tokio_pool": self.tokio_pool,
             "kotlin": self.kotlin,
             "node": self.node,
             "nginx": self.nginx,
@@ -156,6 +157,10 @@ class Finder:
         _build(out / "scheduler", [SOURCES / "tokio"], build)
         servers = {"fanout": with_port(f"{out}/server"), "echo": with_port(f"{out}/echo")}
         return Contestant(crate.name.removeprefix("tokio-"), [[f"{out}/scheduler"]], servers)
+
+    def tokio_pool(self) -> Contestant:
+        self.tokio()
+        return Contestant(servers={"echo": with_port(f"{BUILD}/tokio/target/release/echo", "--pool")})
 
     def kotlin(self) -> Contestant:
         prefix, version = self.conda("kotlin", "kotlin")

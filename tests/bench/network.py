@@ -130,6 +130,8 @@ def _echo(size: int, program: Path, server: Server) -> list[float]:
 
 Measure = Callable[[Path, Server], list[float]]
 
+ON_ALL_CORES = "fanout fanout_cpu fanout_p99"
+
 # For each kind of server: the rows that one measurement fills.
 MEASURES: dict[str, dict[str, Measure]] = {
     "plaintext": {
@@ -140,7 +142,7 @@ MEASURES: dict[str, dict[str, Measure]] = {
         "latency_p50 latency_p99 latency_p999": _latency,
         "trickle_cpu rest_cpu": _trickle,
     },
-    "fanout": {"fanout fanout_cpu fanout_p99": _fanout},
+    "fanout": {ON_ALL_CORES: _fanout, "fanout_1 fanout_1_cpu fanout_1_p99": _fanout},
     "echo": {
         "echo_64 echo_64_cpu": partial(_echo, 64),
         "echo_65536 echo_65536_cpu": partial(_echo, 65536),
@@ -149,14 +151,14 @@ MEASURES: dict[str, dict[str, Measure]] = {
 
 
 def trials_of(contestant: str, kind: str, launcher: Launcher, load_program: Path) -> list[Trial]:
-    """`kind` is a key of MEASURES. Only /fanout, which is about pools, may use more than one core."""
+    """`kind` is a key of MEASURES."""
     rows: dict[str, Row] = {row.name: row for row in HTTP + ECHO}
 
-    def on_fresh_server(measure: Measure) -> list[float]:
-        with running(launcher, one_core=kind != "fanout") as server:
+    def on_fresh_server(names: str, measure: Measure) -> list[float]:
+        with running(launcher, one_core=names != ON_ALL_CORES) as server:
             return measure(load_program, server)
 
     return [
-        Trial(contestant, [rows[name] for name in names.split()], partial(on_fresh_server, measure))
+        Trial(contestant, [rows[name] for name in names.split()], partial(on_fresh_server, names, measure))
         for names, measure in MEASURES[kind].items()
     ]

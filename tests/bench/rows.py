@@ -63,6 +63,9 @@ HTTP = [
     Row("fanout", "k/s", "/fanout requests, 64 connections"),
     Row("fanout_cpu", "us", "/fanout server CPU per request", 1 / 0.75, 2),
     Row("fanout_p99", "us", "/fanout 99th percentile", 1),
+    Row("fanout_1", "k/s", "/fanout requests, on one core"),
+    Row("fanout_1_cpu", "us", "/fanout server CPU per request, on one core", 1 / 0.75, 2),
+    Row("fanout_1_p99", "us", "/fanout 99th percentile, on one core", 1),
     _plaintext("latency_p50", "us", "median at 20,000 requests a second"),
     _plaintext("latency_p99", "us", "99th percentile at 20,000 requests a second"),
     _plaintext("latency_p999", "us", "99.9th percentile at 20,000 requests a second"),
@@ -71,8 +74,8 @@ HTTP = [
 ]
 
 ECHO = [
-    Row("echo_64", "k/s", "round trips of 64 B, 64 connections"),
+    Row("echo_64", "k/s", "round trips of 64 B, 64 connections", 1),
     Row("echo_64_cpu", "us", "server CPU per round trip of 64 B"),
-    Row("echo_65536", "k/s", "round trips of 64 KiB, 64 connections"),
+    Row("echo_65536", "k/s", "round trips of 64 KiB, 64 connections", 1),
     Row("echo_65536_cpu", "us", "server CPU per round trip of 64 KiB"),
 ]

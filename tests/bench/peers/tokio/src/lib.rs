@@ -17,12 +17,15 @@ pub fn pool() -> &'static Runtime {
 }
 
 /// Spawns `handle` for each connection to the loopback port that ends the command line.
+/// With `--pool`, they run on the work-stealing runtime.
 pub fn serve<F>(handle: fn(TcpStream) -> F) -> std::io::Result<()>
 where
     F: Future<Output = std::io::Result<()>> + Send + 'static,
 {
     let port: u16 = std::env::args().last().and_then(|word| word.parse().ok()).expect("usage: --port N");
-    event_loop().block_on(async {
+    let pooled = std::env::args().any(|word| word == "--pool");
+    let runtime = if pooled { Builder::new_multi_thread().enable_all().build()? } else { event_loop() };
+    runtime.block_on(async {
         let listener = TcpListener::bind(("127.0.0.1", port)).await?;
         loop {
             let (peer, _) = listener.accept().await?;
