@@ -1,11 +1,7 @@
-cmake_minimum_required(VERSION 3.22)
-
-if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
-  include(cmake/heddle-pick-compiler.cmake)
-endif()
+cmake_minimum_required(VERSION 4.4)
 
 project(heddle VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Structured coroutines for C++20, with pluggable dispatchers")
+        DESCRIPTION "Structured coroutines for C++, with pluggable dispatchers")
 
 option(HEDDLE_BUILD_TESTS "Build the tests, and the samples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_BUILD_BENCHMARKS "Build the benchmarks along with the tests" ON)
@@ -15,6 +11,13 @@ option(HEDDLE_INSTALL "Add heddle's install rules" ${PROJECT_IS_TOP_LEVEL})
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(heddle-check-compiler)
+
+# heddle is written in C++23. Its public headers keep to C++20, which is all that it asks of its users' code.
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
 if(PROJECT_IS_TOP_LEVEL)
   include(heddle-build-defaults)
 endif()

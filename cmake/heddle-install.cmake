@@ -67,7 +67,7 @@ endforeach()
 configure_file(${PROJECT_SOURCE_DIR}/cmake/heddleConfig.cmake.in ${generated_dir}/heddleConfig.cmake @ONLY)
 write_basic_package_version_file(${generated_dir}/heddleConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${generated_dir}/heddleConfig.cmake ${generated_dir}/heddleConfigVersion.cmake cmake/FindAsio.cmake
-              cmake/heddle-check-compiler.cmake cmake/structured_binding_probe.cpp
+              cmake/heddle-check-compiler.cmake
         DESTINATION ${package_dir})
 install(DIRECTORY include/heddle TYPE INCLUDE)
 

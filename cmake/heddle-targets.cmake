@@ -1,7 +1,6 @@
 # How heddle's own libraries and programs are declared.
 
 function(heddle_set_warnings target)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
   if(PROJECT_IS_TOP_LEVEL)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow)
   endif()

@@ -1,6 +1,6 @@
 # How heddle's tests are declared. Every preset runs a test, unless it has one of these labels:
 #   once          only the release preset runs it
-#   per_compiler  the release and gcc presets run it, the sanitizers do not
+#   per_compiler  one preset for each compiler runs it: release and asan
 
 # Optimising a test doubles its compile time. It is worth that where the optimiser can break the code under test:
 # thread-locals across a suspension, frame elision and lock-free protocols.
@@ -28,7 +28,7 @@ function(heddle_add_compile_failure name source regex)
   set(definitions "$<TARGET_PROPERTY:heddle,INTERFACE_COMPILE_DEFINITIONS>")
   add_test(NAME compile_failure_${name}
            COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/expect-compile-failure.cmake -- "${regex}"
-                   ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Werror -I${PROJECT_SOURCE_DIR}/include
+                   ${CMAKE_CXX_COMPILER} -std=c++23 -fsyntax-only -Werror -I${PROJECT_SOURCE_DIR}/include
                    "-idirafter$<JOIN:${includes},;-idirafter>" "-D$<JOIN:${definitions},;-D>" ${ARGN} ${source}
            COMMAND_EXPAND_LISTS)
   set_tests_properties(compile_failure_${name} PROPERTIES LABELS per_compiler TIMEOUT 300)

@@ -3,7 +3,6 @@
 #include <heddle/awaitable.hpp>
 #include <heddle/frame_pool.hpp>
 
-#include <bit>
 #include <coroutine>
 #include <cstddef>
 #include <source_location>
@@ -110,17 +109,6 @@ class call {
 
 }  // namespace detail
 
-/// As a default argument of `get_return_object`, where the coroutine starts. GCC 13 rejects `source_location` there.
-class coroutine_start {
- public:
-  // NOLINTNEXTLINE(google-explicit-constructor)
-  constexpr coroutine_start(const void* record = __builtin_source_location()) noexcept : record_(record) {}
-  [[nodiscard]] std::source_location place() const noexcept { return std::bit_cast<std::source_location>(record_); }
-
- private:
-  const void* record_;
-};
-
 /// The promise of `task<T>`. Another coroutine type that runs as a task, such as a flow, derives its promise from this,
 /// adding no member aligned beyond 16, and runs the task that `get_return_object` gives.
 template <class T>
@@ -129,8 +117,8 @@ class task_promise : public detail::returning<T> {
   // User-provided, so that the compiler does not zero fields that awaiting sets.
   task_promise() noexcept {}  // NOLINT(modernize-use-equals-default)
 
-  task<T> get_return_object(coroutine_start start = {}) noexcept {
-    this->at = start.place();
+  task<T> get_return_object(std::source_location start = std::source_location::current()) noexcept {
+    this->at = start;
     return task<T>(*this);
   }
 

@@ -2,7 +2,6 @@
 function(heddle_add_bench_peer name source)
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  target_compile_features(${name} PRIVATE cxx_std_20)
   target_link_libraries(${name} PRIVATE Asio::Asio Threads::Threads)
   # Asio 1.22 does not see that Clang has coroutines.
   target_compile_definitions(${name} PRIVATE ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
@@ -43,7 +42,7 @@ if(TARGET heddle_inspector)
 endif()
 
 heddle_add_bench_peer(bench_wide_compile wide_compile.cpp)
-string(JOIN " " compile "'${CMAKE_CXX_COMPILER}'" -std=c++20 -c -o /dev/null -DASIO_HAS_CO_AWAIT=1
+string(JOIN " " compile "'${CMAKE_CXX_COMPILER}'" -std=c++23 -c -o /dev/null -DASIO_HAS_CO_AWAIT=1
        -DASIO_HAS_STD_COROUTINE=1 "'-I${PROJECT_SOURCE_DIR}/include'" "'-idirafter${Asio_INCLUDE_DIR}'")
 target_compile_definitions(bench_wide_compile PRIVATE BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}" COMPILE_COMMAND="${compile}")
 # These two are targets only so that they are linted.

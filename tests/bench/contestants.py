@@ -128,7 +128,7 @@ class Finder:
     def cobalt(self) -> Contestant:
         boost, version = self.conda("boost", "libboost-devel")
         source, program = SOURCES / "cobalt_scheduler.cpp", BUILD / "cobalt"
-        build = [self.cmake_setting("CMAKE_CXX_COMPILER"), "-std=c++20", "-O3", "-DNDEBUG", f"-isystem{boost}/include"]
+        build = [self.cmake_setting("CMAKE_CXX_COMPILER"), "-std=c++23", "-O3", "-DNDEBUG", f"-isystem{boost}/include"]
         link = [f"-L{boost}/lib", f"-Wl,-rpath,{boost}/lib", "-lboost_cobalt", "-pthread", "-o", str(program)]
         _build(program, [source, *SOURCES.parent.glob("*.hpp")], [*build, str(source), *link])
         return Contestant(version, [[str(program)]])

@@ -26,7 +26,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitiz
   add_executable(fuzz_http_parser parser_fuzzer.cpp ${sources})
   set_target_properties(fuzz_http_parser PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   heddle_set_warnings(fuzz_http_parser)
-  target_compile_features(fuzz_http_parser PRIVATE cxx_std_20)
   target_include_directories(fuzz_http_parser PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib/http)
   target_compile_options(fuzz_http_parser PRIVATE -O1 -fsanitize=fuzzer)
   target_link_options(fuzz_http_parser PRIVATE -fsanitize=fuzzer)

@@ -69,29 +69,34 @@ add_mistake(launch_with_wrong_arguments "heddle: launch cannot call this with th
 add_mistake(body_with_parameters "heddle: this takes a callable with no parameters")
 add_mistake(scope_body_without_scope "heddle: a scope's body is a callable that takes the scope")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  heddle_add_compile_failure(old_compiler mistakes.cpp "heddle needs GCC 13" -U__GNUC__ -D__GNUC__=12)
+  heddle_add_compile_failure(old_compiler mistakes.cpp "heddle needs GCC 16" -U__GNUC__ -D__GNUC__=15)
 else()
-  heddle_add_compile_failure(old_compiler mistakes.cpp "heddle needs Clang 19" -U__clang_major__ -D__clang_major__=18)
+  heddle_add_compile_failure(old_compiler mistakes.cpp "heddle needs Clang 22" -U__clang_major__ -D__clang_major__=21)
 endif()
-foreach(compiler "GNU;12.2.0" "Clang;18.1.3")
+foreach(compiler "GNU;16.1.0" "Clang;21.1.8")
   list(POP_FRONT compiler id version)
   add_test(NAME configure_refuses_old_${id}
            COMMAND ${CMAKE_COMMAND} -DCMAKE_CXX_COMPILER_ID=${id} -DCMAKE_CXX_COMPILER_VERSION=${version}
                    -P ${PROJECT_SOURCE_DIR}/cmake/heddle-check-compiler.cmake)
-  set_tests_properties(configure_refuses_old_${id} PROPERTIES LABELS once PASS_REGULAR_EXPRESSION "too old.*clang-19")
+  set_tests_properties(configure_refuses_old_${id} PROPERTIES LABELS once PASS_REGULAR_EXPRESSION "too old.*GCC 16")
 endforeach()
 
 # A project outside the checkout can use heddle by every route. The target is here only so that it is linted.
 heddle_add_program(packaging_consumer EXCLUDE_FROM_ALL consumer/main.cpp)
 if(HEDDLE_INSTALL)
-  set(settings CXX=${CMAKE_CXX_COMPILER} HEDDLE_CMAKE=${CMAKE_COMMAND} HEDDLE_BUILD_DIR=${PROJECT_BINARY_DIR})
-  string(REPLACE ";" ":" prefixes "${CMAKE_PREFIX_PATH}")
-  add_test(NAME package_installed COMMAND ${python} ${here}/packaging_test.py Installed)
-  add_test(NAME package_subproject COMMAND ${python} ${here}/packaging_test.py Subproject)
-  set_tests_properties(package_installed package_subproject PROPERTIES
-                       ENVIRONMENT "${settings};CMAKE_PREFIX_PATH=${prefixes}" TIMEOUT 900)
-  set_tests_properties(package_installed PROPERTIES LABELS per_compiler RESOURCE_LOCK build_tree)
-  set_tests_properties(package_subproject PROPERTIES LABELS once PROCESSORS 2)
+  function(add_package_test name suite compiler)
+    string(REPLACE ";" ":" prefixes "${CMAKE_PREFIX_PATH}")
+    set(settings CXX=${compiler} HEDDLE_CMAKE=${CMAKE_COMMAND} HEDDLE_BUILD_DIR=${PROJECT_BINARY_DIR}
+                 CMAKE_PREFIX_PATH=${prefixes})
+    add_test(NAME ${name} COMMAND ${python} ${here}/packaging_test.py ${suite})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${settings}" TIMEOUT 900 ${ARGN})
+  endfunction()
+  add_package_test(package_subproject Subproject ${CMAKE_CXX_COMPILER} LABELS per_compiler PROCESSORS 2)
+  # A sanitized library links only into a sanitized program.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    add_package_test(package_installed Installed ${CMAKE_CXX_COMPILER} RESOURCE_LOCK build_tree)
+    add_package_test(package_installed_from_clang Installed clang++-22 RESOURCE_LOCK build_tree)
+  endif()
 endif()
 
 heddle_add_test(tutorial tutorial_test.cpp ${PROJECT_SOURCE_DIR}/samples/tutorial/quotes.cpp)

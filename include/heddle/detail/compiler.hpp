@@ -3,13 +3,11 @@
 #if __cplusplus < 202002L
 #error "heddle needs C++20: compile with -std=c++20 or later"
 #elif defined(__clang__)
-#if __clang_major__ < 19
-#error \
-    "heddle needs Clang 19 or GCC 13 at least: older ones miscompile coroutines. Install clang-19 and set CXX=clang++-19"
+#if __clang_major__ < 22
+#error "heddle needs Clang 22 or GCC 16.2, or later: install one, and name it in CXX"
 #endif
-#elif defined(__GNUC__) && __GNUC__ < 13
-#error \
-    "heddle needs GCC 13 or Clang 19 at least: older ones miscompile coroutines. Install clang-19 and set CXX=clang++-19"
+#elif defined(__GNUC__) && __GNUC__ * 100 + __GNUC_MINOR__ < 1602
+#error "heddle needs GCC 16.2 or Clang 22, or later: install one, and name it in CXX"
 #endif
 
 // For a `static` function that a hot path rarely calls: it saves the registers that it uses, so the caller need not.

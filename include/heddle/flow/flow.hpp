@@ -104,7 +104,7 @@ class flow_promise : public task_promise<void> {
   using emission = typename emitter<T>::template emission<Held>;
 
  public:
-  flow<T> get_return_object(coroutine_start start = {}) {
+  flow<T> get_return_object(std::source_location start = std::source_location::current()) {
     auto produce = [this, body = task_promise<void>::get_return_object(start)](emitter<T>& emit) mutable {
       emit_ = &emit;
       return std::move(body);

@@ -1,5 +1,5 @@
 # A user's project. ROUTE says how it gets heddle, and COMPONENTS which optional libraries it links.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
 
 if(ROUTE STREQUAL "find_package")
