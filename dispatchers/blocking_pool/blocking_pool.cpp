@@ -181,8 +181,6 @@ void blocking_pool::shutdown() noexcept {
 
 std::size_t blocking_pool::size() const noexcept { return engine_->limit; }
 
-std::size_t blocking_pool::thread_count() const noexcept { return statistics().threads; }
-
 dispatcher_statistics blocking_pool::statistics() const noexcept { return engine_->statistics(); }
 
 void blocking_pool::post(runnable& step) noexcept { engine_->post(step); }

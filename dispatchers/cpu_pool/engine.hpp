@@ -151,7 +151,7 @@ class cpu_pool::engine {
   std::atomic<bool> offers_wanted_{true};
   std::atomic<bool> dozing_{false};
   const std::shared_ptr<detail::doorbell> bell_ = std::make_shared<detail::doorbell>();
-  detail::lazy_poller io_{false};
+  detail::lazy_poller io_;
 
   detail::shared_queue shared_;
   detail::parking parking_;

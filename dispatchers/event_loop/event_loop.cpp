@@ -17,6 +17,7 @@
 #include <array>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 
 namespace heddle {
 
@@ -43,9 +44,7 @@ class event_loop::engine {
 
   [[nodiscard]] time_point now() const noexcept { return clock != nullptr ? clock->now() : steady::now(); }
 
-  intrusive_list<phase_wait>& waiting_for(loop_phase phase) noexcept {
-    return waiting_[static_cast<std::size_t>(phase)];
-  }
+  intrusive_list<phase_wait>& waiting_for(loop_phase phase) noexcept { return waiting_[std::to_underlying(phase)]; }
 
   void turn() {
     tell(&loop_observer::phase_began, loop_phase::timers);
@@ -116,7 +115,7 @@ class event_loop::engine {
   loop_clock* const clock;
   stop_request stop;
   timer_wheel timers;
-  detail::lazy_poller io{true};
+  detail::lazy_poller io;
 
  private:
   void call(timer& callback) noexcept {
@@ -218,13 +217,7 @@ class event_loop::engine {
 
     const time_point slept_at = steady::now();
     pulse.fall_asleep(slept_at);
-    try {
-      io.wait_until(deadline);
-    } catch (...) {
-      // An Asio handler has thrown. The loop may be run again, or destroyed.
-      if (inbox_.wake_up()) ++expected_wakes_;
-      throw;
-    }
+    io.wait_until(deadline);
     const time_point woke_at = steady::now();
     pulse.wake_up(woke_at);
     if (watched_) watched_->woke();
@@ -317,7 +310,7 @@ bool event_loop::phase_wait::cancel() noexcept {
 const char* event_loop::phase_wait::what() const noexcept {
   constexpr std::array names{"a timer",         "the pending phase",   "the poll phase",     "the check phase",
                              "the close phase", "the next-tick queue", "the microtask queue"};
-  return names[static_cast<std::size_t>(phase_)];
+  return names[std::to_underlying(phase_)];
 }
 
 void event_loop::phase_wait::fire() noexcept { cancel_requested() ? complete_cancelled() : complete_here(); }

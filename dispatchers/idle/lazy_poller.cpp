@@ -1,6 +1,7 @@
 #include "lazy_poller.hpp"
 
 #include <heddle/dispatchers/poller.hpp>
+#include <heddle/failure.hpp>
 
 #include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
@@ -50,8 +51,6 @@ struct wake_handler {
 }  // namespace
 
 struct lazy_poller::reactor {
-  explicit reactor(bool single_thread) : shown(context, single_thread) {}
-
   void interrupt() noexcept {
     if (!wake.queued.exchange(true)) asio::post(context, wake_handler{&wake});
   }
@@ -61,7 +60,7 @@ struct lazy_poller::reactor {
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   asio::steady_timer alarm{context};
   time_point alarm_at = never;
-  poller shown;
+  poller shown{context};
 };
 
 lazy_poller::~lazy_poller() { delete reactor_.load(); }
@@ -69,16 +68,18 @@ lazy_poller::~lazy_poller() { delete reactor_.load(); }
 poller& lazy_poller::open() {
   if (reactor* opened = reactor_.load(std::memory_order_acquire)) return opened->shown;
   const std::lock_guard held(mutex_);
-  if (reactor_.load() == nullptr) reactor_ = new reactor(single_thread_);
+  if (reactor_.load() == nullptr) reactor_ = new reactor;
   // A thread that was woken on its way to sleep will now sleep in Asio, where it does not look at the flag.
   if (std::exchange(wake_pending_, false)) reactor_.load()->interrupt();
   woken_.notify_one();
   return reactor_.load()->shown;
 }
 
-void lazy_poller::poll(reactor& opened) { opened.context.poll(); }
+void lazy_poller::poll(reactor& opened) noexcept try { opened.context.poll(); } catch (...) {
+  report_failure(std::current_exception());
+}
 
-void lazy_poller::wait_until(time_point deadline) {
+void lazy_poller::wait_until(time_point deadline) noexcept try {
   reactor* opened = reactor_.load(std::memory_order_acquire);
   if (opened == nullptr) {
     std::unique_lock held(mutex_);
@@ -90,13 +91,16 @@ void lazy_poller::wait_until(time_point deadline) {
 
   // An alarm that is set too early is left to ring: that is cheaper than moving it each time a timeout is dropped.
   if (deadline < opened->alarm_at) {
-    opened->alarm_at = deadline;
+    opened->alarm_at = never;  // The next line takes the old alarm away, and the one after may throw.
     opened->alarm.expires_at(deadline);
     opened->alarm.async_wait([opened](const std::error_code& error) {
       if (!error) opened->alarm_at = never;
     });
+    opened->alarm_at = deadline;
   }
   opened->context.run_one();
+} catch (...) {
+  report_failure(std::current_exception());
 }
 
 void lazy_poller::wake() noexcept {

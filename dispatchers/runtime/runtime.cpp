@@ -20,19 +20,25 @@ namespace {
 
 bool inside_task() noexcept { return environment::current() != nullptr || event_loop::current() != nullptr; }
 
-/// Runs a loop on the calling thread until a job has ended.
-class loop_stopper final : public job_listener {
+/// Runs a loop on the calling thread until a job has ended, whoever else stops it meanwhile.
+class loop_stopper final : public job_listener, private runnable {
  public:
   static void run_until_done(event_loop& host, const job& awaited, stall_watch* stalls = nullptr) {
     loop_stopper stopper(host);
-    if (awaited.listen(stopper)) host.run(stalls);
+    if (!awaited.listen(stopper)) return;
+    while (!stopper.ended_) host.run(stalls);
   }
 
  private:
   explicit loop_stopper(event_loop& host) noexcept : loop_(host) {}
-  void job_ended() noexcept override { loop_.stop(); }
+  void job_ended() noexcept override { loop_.post(*this); }
+  void run() noexcept override {
+    ended_ = true;
+    loop_.stop();
+  }
 
   event_loop& loop_;
+  bool ended_ = false;
 };
 
 class slow_shutdown_warning final : private timer {

@@ -34,8 +34,7 @@ std::string explain(verdict found, const options& given) {
   if (found == verdict::endless) {
     return "heddle: the test has not ended after " + std::to_string(given.max_steps) +
            " steps. The clock moves only while no job is ready, so polling with yield() never sees a timer fire. If "
-           "the "
-           "work is just long, raise max_steps.";
+           "the work is just long, raise max_steps.";
   }
   return "heddle: deadlock: no job can run, and no timer is set. If one waits for a real thread, give that a "
          "hold_time().";

@@ -17,7 +17,7 @@ using cpu_limit = std::optional<std::size_t>;
 
 cpu_limit tighter(cpu_limit one, cpu_limit other) { return !one || (other && *other < *one) ? other : one; }
 
-bool lists_cpu(const std::string& names) { return ("," + names + ",").find(",cpu,") != std::string::npos; }
+bool lists_cpu(const std::string& names) { return ("," + names + ",").contains(",cpu,"); }
 
 // No quota is written "max" in version 2, which reads as zero, and "-1" in version 1.
 cpu_limit quota_in(const std::string& folder, bool unified) {

@@ -8,6 +8,7 @@
 #include <heddle/detail/advice.hpp>
 #include <heddle/errors.hpp>
 #include <heddle/job.hpp>
+#include <heddle/on_exit.hpp>
 #include <heddle/owned_scope.hpp>
 #include <heddle/scope.hpp>
 #include <heddle/task.hpp>

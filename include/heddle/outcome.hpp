@@ -32,6 +32,8 @@ class ending {
 template <class T>
 class [[nodiscard]] outcome : public ending {
  public:
+  /// Of work that was cancelled.
+  outcome() noexcept : ending(false, nullptr) {}
   outcome(detail::result_slot<T>&& result, std::exception_ptr error)
       : ending(result.filled(), std::move(error)), result_(std::move(result)) {}
 

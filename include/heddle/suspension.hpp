@@ -19,7 +19,7 @@ class suspension_awaiter;
 ///   returns. If it throws, nobody may. It is not called in a cancelled job.
 /// - `T result()`, optional, is the value of the `co_await`. It may throw.
 /// - `bool try_now()`, optional, finishes without waiting if it can. It may be skipped, so `start` must handle that
-/// too.
+///   too.
 /// - `cancel` and `what`, below.
 ///
 /// An operation must be movable until it is awaited, and must not start anything before that.

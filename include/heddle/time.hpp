@@ -11,7 +11,6 @@
 namespace heddle {
 
 /// A block that cancels itself at a deadline, which its tasks see as `current_deadline()` unless theirs is nearer.
-/// `was_cancelled_directly` tells whether it expired.
 class timeout_block : public block, private timer {
  public:
   explicit timeout_block(duration limit);
@@ -19,6 +18,9 @@ class timeout_block : public block, private timer {
   timeout_block(const timeout_block&) = delete;
   timeout_block& operator=(const timeout_block&) = delete;
   ~timeout_block();
+
+  /// Whether the deadline is what ended `work`, an outcome of `run`. If not, pass the outcome on.
+  [[nodiscard]] bool expired(const ending& work) noexcept { return work.cancelled() && was_cancelled_directly(); }
 
  private:
   void open(detail::job_core& host, time_point current, time_point expiry);
@@ -57,7 +59,7 @@ template <class Limit, class F>
 task<call_result_t<F>> limit_time(Limit limit, F fn) {
   timeout_block timeout(limit);
   auto result = co_await timeout.run(fn);
-  if (result.cancelled() && timeout.was_cancelled_directly()) throw timeout_error();
+  if (timeout.expired(result)) throw timeout_error();
   co_return co_await std::move(result);
 }
 

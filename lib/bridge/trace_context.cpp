@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <charconv>
+#include <format>
 #include <random>
 
 #include "trace_text.hpp"
@@ -43,11 +44,6 @@ class id_source {
   std::uint64_t high_ = 0;
 };
 
-std::string hex(std::uint64_t number, int count) {
-  const auto digits = detail::hex_digits(number);
-  return {digits.end() - count, digits.end()};
-}
-
 // The format allows lower case only.
 template <class Number>
 bool parse_hex(std::string_view digits, Number& number) {
@@ -86,11 +82,11 @@ trace_context trace_context::child() const {
 }
 
 std::string trace_context::traceparent() const {
-  return "00-" + trace_id_text() + "-" + span_id_text() + "-" + hex(flags, 2);
+  return std::format("00-{}-{}-{:02x}", trace_id_text(), span_id_text(), flags);
 }
 
-std::string trace_context::trace_id_text() const { return hex(trace_id[0], 16) + hex(trace_id[1], 16); }
+std::string trace_context::trace_id_text() const { return std::format("{:016x}{:016x}", trace_id[0], trace_id[1]); }
 
-std::string trace_context::span_id_text() const { return hex(span_id, 16); }
+std::string trace_context::span_id_text() const { return std::format("{:016x}", span_id); }
 
 }  // namespace heddle

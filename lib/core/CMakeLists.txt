@@ -4,11 +4,13 @@ target_sources(heddle PRIVATE
   block.cpp
   borrow_check.cpp
   callback.cpp
+  cancellation.cpp
   canceller.cpp
   code_location.cpp
   context.cpp
   debugger_support.cpp
   dispatcher.cpp
+  environment.cpp
   errors.cpp
   failure.cpp
   fork.cpp
@@ -21,6 +23,7 @@ target_sources(heddle PRIVATE
   owned_scope.cpp
   platform_linux.cpp
   scope.cpp
+  spare_work.cpp
   thread.cpp
   time.cpp
   timer_wheel.cpp

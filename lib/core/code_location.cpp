@@ -53,10 +53,10 @@ bool inside_heddle(std::source_location place) noexcept {
   constexpr string_view here = __FILE__;
   constexpr string_view root = here.substr(0, here.rfind("lib/core/"));
   const string_view file = place.file_name();
-  if (file.find("include/heddle/") != string_view::npos) return true;
+  if (file.contains("include/heddle/")) return true;
   return file.starts_with(root) &&
          (file.substr(root.size()).starts_with("lib/") || file.substr(root.size()).starts_with("dispatchers/")) &&
-         string_view(place.function_name()).find("heddle::") != string_view::npos;
+         string_view(place.function_name()).contains("heddle::");
 }
 
 std::string short_function_name(std::source_location place) { return shorten(place.function_name()); }

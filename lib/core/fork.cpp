@@ -5,8 +5,7 @@
 
 #include <new>
 
-namespace heddle {
-namespace detail {
+namespace heddle::detail {
 
 /// A job that runs a share of a group's children.
 class fork::helper final : public job_core, public fork {
@@ -167,24 +166,4 @@ void fork::hand_over(std::size_t count, biased_mutex::guard& held, thread_state&
   taker->launch(host(), held, self);
 }
 
-}  // namespace detail
-
-void spare_work::attach() noexcept { detail::local_thread().spare = this; }
-
-void spare_work::detach() noexcept { detail::local_thread().spare = nullptr; }
-
-void spare_work::show(detail::job_core* job, detail::thread_state& self) noexcept {
-  if (job_.load(std::memory_order_relaxed) == job) return;
-  const biased_mutex::guard held(lock_, self);
-  job_.store(job, std::memory_order_relaxed);
-}
-
-bool spare_work::steal() noexcept {
-  // The job cannot end its step while this is held, so its forks stay open.
-  detail::thread_state& self = detail::local_thread();
-  const biased_mutex::guard held(lock_, self);
-  detail::job_core* job = job_.load(std::memory_order_relaxed);
-  return job != nullptr && detail::fork::steal_from(*job, self);
-}
-
-}  // namespace heddle
+}  // namespace heddle::detail

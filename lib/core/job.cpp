@@ -7,6 +7,7 @@
 #include "thread.hpp"
 
 #include <array>
+#include <utility>
 
 namespace heddle {
 
@@ -14,7 +15,7 @@ using detail::run_state;
 
 const char* to_string(job_state state) noexcept {
   constexpr std::array names{"created", "active", "suspended", "resuming", "completed", "failed", "cancelled"};
-  return names[static_cast<std::size_t>(state)];
+  return names[std::to_underlying(state)];
 }
 
 job_state detail::public_state(const job_core& of) noexcept {

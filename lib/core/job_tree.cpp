@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace heddle {
 
@@ -148,7 +149,7 @@ std::vector<job_info> list_active_jobs(const job& root) {
 
 void job_counts::add(job_state state) noexcept {
   const std::array counts{&created, &active, &suspended, &resuming};
-  if (state <= job_state::resuming) ++*counts[static_cast<std::size_t>(state)];
+  if (state <= job_state::resuming) ++*counts[std::to_underlying(state)];
 }
 
 std::vector<job_counts> count_jobs(const job& root) {

@@ -1,9 +1,10 @@
 #include <heddle/flow/detail/link.hpp>
+#include <heddle/on_exit.hpp>
 
 #include <heddle/failure.hpp>
 #include <heddle/scope.hpp>
 
-#include <memory>
+#include <functional>
 
 namespace heddle::detail {
 
@@ -27,10 +28,9 @@ task<> run_beside(context where, task<> producer, std::function<void()> close, t
     end.completed = ended.completed();
   };
   // The job's callable holds this, so it closes however the job ends, even without a first step.
-  auto call = [](std::function<void()>* closing) { (*closing)(); };
-  using closer = std::unique_ptr<std::function<void()>, decltype(call)>;
+  on_exit closer(std::ref(close));
   co_await with_scope([&](scope& jobs) -> task<> {
-    jobs.launch(std::move(where), [&produce, at_end = closer(&close)] { return produce(); });
+    jobs.launch(std::move(where), [&produce, at_end = std::move(closer)] { return produce(); });
     co_await consumer;
     if (end.failure) std::rethrow_exception(std::exchange(end.failure, nullptr));
     if (!end.completed) co_await end_as_cancelled();

@@ -48,7 +48,7 @@ void exchange::find_route(std::string_view original_path) {
   }
   route_ = match_.route ? &routes_.routes[*match_.route] : nullptr;
 
-  if (path_.data() == raw.data() || path_.find('%') == std::string_view::npos) return;
+  if (path_.data() == raw.data() || !path_.contains('%')) return;
   for (std::size_t i = 0; route_ != nullptr && i < route_->parameter_names.size(); ++i) {
     decoded_parameters_.push_back(url_decode({match_.captures[i].start, match_.captures[i].size}));
   }

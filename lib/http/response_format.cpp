@@ -4,9 +4,9 @@
 
 #include <array>
 #include <charconv>
-#include <cstdio>
+#include <chrono>
 #include <ctime>
-#include <string>
+#include <format>
 
 #include "syntax.hpp"
 
@@ -31,24 +31,13 @@ char* put_status_line(char* at, int status) {
   return put(put(put(at, " "), reason_phrase(status)), "\r\n");
 }
 
-std::string format_date(std::time_t time) {
-  // Not strftime, whose names follow the locale.
-  constexpr std::array days{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
-  constexpr std::array months{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-  std::tm parts{};
-  gmtime_r(&time, &parts);
-  std::array<char, head_overhead> text{};
-  std::snprintf(text.data(), text.size(), "%s, %02d %s %04d %02d:%02d:%02d GMT", days.at(parts.tm_wday), parts.tm_mday,
-                months.at(parts.tm_mon), parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
-  return text.data();
-}
-
 // time() reads a word that the kernel shares with the process, at a tenth of the cost of a precise clock.
 char* put_date_line(char* at) {
   thread_local std::time_t formatted_for = -1;
   thread_local std::array<char, date_size> date;
   if (const std::time_t now = std::time(nullptr); now != formatted_for) {
-    format_date(now).copy(date.data(), date.size());
+    const std::chrono::sys_seconds moment{std::chrono::seconds(now)};
+    std::format_to_n(date.data(), date.size(), "{:%a, %d %b %Y %T} GMT", moment);
     formatted_for = now;
   }
   return put(put(put(at, "Date: "), {date.data(), date.size()}), "\r\n");

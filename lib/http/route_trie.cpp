@@ -32,8 +32,8 @@ void append_canonical(std::string& out, std::string_view decoded_segment) {
 // A wildcard's text is usually joined to a folder's path. So it must have no way to leave that folder, and no second
 // spelling for a file, which would get past a guard on the path. Dot segments are resolved already.
 bool is_plain_relative_path(std::string_view canonical) {
-  const auto holds = [&](auto part) { return canonical.find(part) != std::string_view::npos; };
-  return !canonical.starts_with('/') && !holds("//") && !holds("%2F") && !holds('\0');
+  return !canonical.starts_with('/') && !canonical.contains("//") && !canonical.contains("%2F") &&
+         !canonical.contains('\0');
 }
 
 [[noreturn]] void refuse_pattern(std::string_view pattern, std::string_view advice) {
@@ -44,7 +44,7 @@ bool is_plain_relative_path(std::string_view canonical) {
 
 std::string_view canonical_path(std::string_view raw, std::string& storage) {
   if (raw.empty()) return "/";
-  if (!raw.starts_with('/') || (raw.find('%') == raw.npos && raw.find("/.") == raw.npos)) return raw;
+  if (!raw.starts_with('/') || (!raw.contains('%') && !raw.contains("/."))) return raw;
 
   storage.clear();
   while (!raw.empty()) {

@@ -1,6 +1,7 @@
 #include <heddle/dispatchers/event_loop.hpp>
 #include <heddle/dispatchers/runtime.hpp>
 #include <heddle/http/server.hpp>
+#include <heddle/on_exit.hpp>
 #include <heddle/sync/event.hpp>
 #include <heddle/when_any.hpp>
 
@@ -52,10 +53,7 @@ class server::acceptor {
 
   task<> serve() {
     if (served_.exchange(true)) throw std::logic_error("heddle: a server serves once: make another to serve again");
-    const struct closer {
-      ~closer() { self.close(); }
-      acceptor& self;
-    } at_end{*this};
+    const on_exit at_end([this] { close(); });
     co_await with_scope([this](scope& loops) { return serve_in(loops); });
   }
 

@@ -8,7 +8,8 @@ namespace {
 // A client that has sent nothing for this long has nothing more on its way.
 constexpr auto linger_silence = std::chrono::milliseconds(500);
 
-// Gives the result of `operation`, or nothing if the deadline came first.
+// Gives the result of `operation`, or nothing if the deadline came first. A late success counts for nothing, or a
+// client that always has a byte ready would never time out.
 template <class Operation>
 task<std::optional<call_result_t<Operation>>> until(time_point deadline, Operation operation) {
   timeout_block patience(deadline);

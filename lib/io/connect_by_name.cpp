@@ -47,7 +47,7 @@ class race {
       const job newest = attempts.launch([this, index] { return attempt(index); });
       timeout_block patience(head_start);
       auto waited = co_await patience.run([&] { return newest.join(); });
-      if (!patience.was_cancelled_directly()) co_await std::move(waited);
+      if (!patience.expired(waited)) co_await std::move(waited);
     }
   }
 

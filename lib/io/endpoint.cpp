@@ -29,7 +29,7 @@ endpoint::endpoint(std::string_view address, std::uint16_t port) {
 }
 
 std::optional<endpoint> endpoint::parse(std::string_view address, std::uint16_t port) {
-  if (address.find('\0') != std::string_view::npos) return std::nullopt;
+  if (address.contains('\0')) return std::nullopt;
   endpoint made;
   made.port_ = port;
   if (::inet_pton(AF_INET, std::string(address).c_str(), made.address_.data()) == 1) return made;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace heddle::io {
 
@@ -42,11 +43,11 @@ int open_path(const std::string& path, file_mode mode) noexcept {
   constexpr std::array flags{O_RDONLY, O_WRONLY | O_CREAT | O_TRUNC, O_WRONLY | O_CREAT | O_APPEND, O_RDWR | O_CREAT,
                              O_RDWR | O_CREAT | O_EXCL};
   // The system would open what comes before a zero, which is another file.
-  if (path.find('\0') != std::string::npos) {
+  if (path.contains('\0')) {
     errno = EINVAL;
     return -1;
   }
-  return uninterrupted([&] { return ::open(path.c_str(), flags[static_cast<std::size_t>(mode)] | O_CLOEXEC, 0666); });
+  return uninterrupted([&] { return ::open(path.c_str(), flags[std::to_underlying(mode)] | O_CLOEXEC, 0666); });
 }
 
 /// `call(fd)` on the blocking pool, if the file is open.
@@ -75,9 +76,11 @@ result<std::string> read_whole(const std::string& path, std::size_t limit) {
     throw_if_cancelled();
     const std::size_t held = contents.size();
     const std::size_t step = std::min(held <= expected ? expected + probe - held : held, largest_step);
-    contents.resize(held + step);
-    const result<std::size_t> got = count_of(uninterrupted([&] { return ::read(fd.get(), &contents[held], step); }));
-    contents.resize(held + got.value);
+    result<std::size_t> got;
+    contents.resize_and_overwrite(held + step, [&](char* room, std::size_t /*size*/) {
+      got = count_of(uninterrupted([&] { return ::read(fd.get(), room + held, step); }));
+      return held + got.value;
+    });
     if (!got) return {{}, got.error};
     if (got.value == 0) return {std::move(contents)};
     if (contents.size() > limit) return {{}, errc::too_long};

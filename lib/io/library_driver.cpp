@@ -2,6 +2,7 @@
 // waiting, as interest usually comes back, and it ends if it wakes to find that it has not.
 
 #include <heddle/io/library_driver.hpp>
+#include <heddle/on_exit.hpp>
 
 #include <heddle/cancellation.hpp>
 #include <heddle/scope.hpp>
@@ -9,6 +10,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 namespace heddle::io {
 
@@ -19,7 +21,7 @@ struct library_driver::watched {
   };
 
   explicit watched(int number) : fd(number), watch(number) {}
-  interest& operator[](direction way) noexcept { return ways[static_cast<std::size_t>(way)]; }
+  interest& operator[](direction way) noexcept { return ways[std::to_underlying(way)]; }
 
   int fd;
   descriptor_watch watch;
@@ -41,7 +43,7 @@ task<> library_driver::run() {
 }
 
 task<> library_driver::serve(scope& workers) {
-  const std::unique_ptr<library_driver, void (*)(library_driver*)> leave(this, [](auto* self) { self->stop(); });
+  const on_exit leave([this] { stop(); });
   workers_ = &workers;
   for (const auto& [fd, entry] : descriptors_) {
     start_reporting(entry, direction::read);

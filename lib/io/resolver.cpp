@@ -46,7 +46,7 @@ addresses ask_system(const std::string& host, std::uint16_t port) {
 task<addresses> find_addresses(std::string host, std::uint16_t port) {
   if (const std::optional<endpoint> numeric = endpoint::parse(host, port)) co_return {std::vector{*numeric}};
   // The system would look up only what comes before a zero.
-  if (host.empty() || host.find('\0') != std::string::npos) co_return {{}, errc::host_not_found};
+  if (host.empty() || host.contains('\0')) co_return {{}, errc::host_not_found};
   const resolver* const replacement = use_resolver.get();
   resolver ask = replacement != nullptr ? *replacement : resolver(&ask_system);
   addresses found = co_await abandonable(std::move(ask), std::move(host), port);

@@ -1,3 +1,4 @@
+#include <heddle/failure.hpp>
 #include <heddle/io/result.hpp>
 
 namespace heddle::io {
@@ -40,7 +41,7 @@ void detail::throw_error(std::error_code error, std::string_view action, std::st
   text += action;
   if (!subject.empty()) text += ' ';
   // A name may come from outside, and this text goes into logs.
-  for (const char letter : subject) text += static_cast<unsigned char>(letter) < ' ' ? '?' : letter;
+  append_escaped(text, subject);
   throw std::system_error(error, text + " failed");
 }
 

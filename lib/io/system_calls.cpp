@@ -75,7 +75,7 @@ socket_address socket_address::mapped(endpoint ip) noexcept {
 result<socket_address> socket_address::of_path(std::string_view path) noexcept {
   sockaddr_un named{};
   const bool abstract = path.starts_with('\0');
-  if (path.empty() || (!abstract && path.find('\0') != std::string_view::npos)) {
+  if (path.empty() || (!abstract && path.contains('\0'))) {
     return {{}, std::make_error_code(std::errc::invalid_argument)};
   }
   if (path.size() >= sizeof named.sun_path) return {{}, std::make_error_code(std::errc::filename_too_long)};

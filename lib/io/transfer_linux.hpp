@@ -9,18 +9,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define HEDDLE_SANITIZED
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define HEDDLE_SANITIZED
-#endif
-#endif
-
 namespace heddle::io::detail {
 
 inline ssize_t receive_bytes(int fd, buffer room) noexcept {
-#ifdef HEDDLE_SANITIZED
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   return ::recv(fd, room.data(), room.size(), 0);
 #else
   return ::syscall(SYS_recvfrom, long{fd}, room.data(), room.size(), 0L, nullptr, nullptr);
@@ -28,7 +20,7 @@ inline ssize_t receive_bytes(int fd, buffer room) noexcept {
 }
 
 inline ssize_t send_bytes(int fd, bytes data) noexcept {
-#ifdef HEDDLE_SANITIZED
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   return ::send(fd, data.data(), data.size(), MSG_NOSIGNAL);
 #else
   return ::syscall(SYS_sendto, long{fd}, data.data(), data.size(), long{MSG_NOSIGNAL}, nullptr, 0L);

@@ -3,6 +3,7 @@
 #include <heddle/observe/snapshot.hpp>
 
 #include <algorithm>
+#include <format>
 
 namespace heddle::observe {
 
@@ -12,7 +13,7 @@ namespace {
 constexpr std::size_t deepest_indent = 200;
 
 std::string counted(std::size_t count, const char* noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void append_line(std::string& out, std::size_t indent, const std::string& line) {
@@ -22,11 +23,10 @@ void append_line(std::string& out, std::size_t indent, const std::string& line) 
 }
 
 std::string describe(const dispatcher_state& one) {
-  std::string line = one.name + ": " + (one.measured ? counted(one.figures.threads, "thread") + ", " : "") +
-                     std::to_string(one.jobs.active) + " active, " + std::to_string(one.jobs.queued()) + " queued, " +
-                     std::to_string(one.jobs.suspended) + " suspended";
-  if (one.blocked)
-    line += ", BLOCKED for " + std::to_string(one.figures.turn_time / std::chrono::milliseconds(1)) + " ms";
+  const std::string threads = one.measured ? counted(one.figures.threads, "thread") + ", " : "";
+  std::string line = std::format("{}: {}{} active, {} queued, {} suspended", one.name, threads, one.jobs.active,
+                                 one.jobs.queued(), one.jobs.suspended);
+  if (one.blocked) line += std::format(", BLOCKED for {} ms", one.figures.turn_time / std::chrono::milliseconds(1));
   return one.blocked_by.empty() ? line : line + " by " + one.blocked_by;
 }
 
@@ -34,7 +34,7 @@ std::string heading(const task_group& group) {
   const job_info& first = group.jobs.front();
   std::string line = (group.count > 1 ? std::to_string(group.count) + " x " : "") + group.title;
   if (first.is_holder()) return first.cancelling ? line + ": cancelling" : line;
-  line += std::string(": ") + to_string(first.state) + " on " + first.dispatcher;
+  line += std::format(": {} on {}", to_string(first.state), first.dispatcher);
   if (first.cancelling) line += ", cancelling";
   if (first.state == job_state::suspended) line += std::string(", waits for ") + first.waits_for;
   return line;
@@ -56,7 +56,7 @@ void append_details(std::string& out, std::size_t indent, const task_group& grou
   for (const std::source_location& place : stack) {
     if (inside_heddle(place) && (has_own || &place != stack.data())) continue;
     append_line(out, indent,
-                "in " + short_function_name(place) + " at " + place.file_name() + ":" + std::to_string(place.line()));
+                std::format("in {} at {}:{}", short_function_name(place), place.file_name(), place.line()));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <heddle/observe/trace.hpp>
 
 #include <algorithm>
+#include <format>
 #include <string_view>
 
 namespace heddle::observe {
@@ -31,7 +32,7 @@ std::string json_string(std::string_view text) {
     const auto code = static_cast<unsigned char>(text.front());
     size = code < 0x80 ? 1 : character_size(text);
     if (code < 0x20) {
-      out += {'\\', 'u', '0', '0', "01"[code / 16], "0123456789abcdef"[code % 16]};
+      out += std::format("\\u{:04x}", code);
     } else {
       if (code == '"' || code == '\\') out += '\\';
       out += size != 0 ? text.substr(0, size) : "\\ufffd";
@@ -40,26 +41,24 @@ std::string json_string(std::string_view text) {
   return out + '"';
 }
 
-std::string microseconds(duration span) {
-  return std::to_string(span.count() / 1000) + "." + std::to_string(1000 + span.count() % 1000).substr(1);
-}
+std::string microseconds(duration span) { return std::format("{}.{:03}", span.count() / 1000, span.count() % 1000); }
 
 /// Begins an event, and leaves its object open.
 void open_event(std::string& out, char phase, std::size_t thread, duration time, std::string_view name) {
   out += out.back() == '[' ? "\n" : ",\n";
-  out += R"({"ph":")" + std::string(1, phase) + R"(","cat":"heddle","pid":1,"tid":)" + std::to_string(thread + 1) +
-         R"(,"ts":)" + microseconds(time) + R"(,"name":)" + json_string(name);
+  out += std::format(R"({{"ph":"{}","cat":"heddle","pid":1,"tid":{},"ts":{},"name":{})", phase, thread + 1,
+                     microseconds(time), json_string(name));
 }
 
 void write_slice(std::string& out, const trace_step& step, const trace_task& task) {
   open_event(out, 'X', step.thread, step.begin, task.name.empty() ? task.function : task.name);
-  out += R"(,"dur":)" + microseconds(step.end - step.begin) + R"(,"args":{"task":)" + std::to_string(step.task) +
-         R"(,"function":)" + json_string(task.function) + R"(,"queued_us":)" + microseconds(step.begin - step.ready);
+  out +=
+      std::format(R"(,"dur":{},"args":{{"task":{},"function":{},"queued_us":{})", microseconds(step.end - step.begin),
+                  step.task, json_string(task.function), microseconds(step.begin - step.ready));
   if (task.request != 0) out += R"(,"request_id":)" + json_string(task.request_id);
   if (*step.waited_for != '\0') out += R"(,"waited_for":)" + json_string(step.waited_for);
   if (step.resumed_at.line() != 0) {
-    out +=
-        R"(,"resumed_at":)" + json_string(step.resumed_at.file_name() + (":" + std::to_string(step.resumed_at.line())));
+    out += R"(,"resumed_at":)" + json_string(std::format("{}:{}", step.resumed_at.file_name(), step.resumed_at.line()));
   }
   out += "}}";
 }

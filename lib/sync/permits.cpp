@@ -25,11 +25,17 @@ bool permits::try_take(std::ptrdiff_t count) noexcept {
 
 void permits::add(std::ptrdiff_t count) {
   biased_mutex::guard held(lock_);
-  if (count > std::numeric_limits<std::ptrdiff_t>::max() - free_) {
+  if (count > std::numeric_limits<std::ptrdiff_t>::max() - total_) {
     throw std::overflow_error("heddle: the semaphore cannot count that many permits: release fewer");
   }
+  total_ += count;
   free_ += count;
   serve_and_unlock(held);
+}
+
+void permits::use_up(std::ptrdiff_t count) noexcept {
+  const biased_mutex::guard held(lock_);
+  total_ -= count;
 }
 
 std::ptrdiff_t permits::available() const noexcept {

@@ -4,13 +4,13 @@
 
 #include "worker_thread.hpp"
 
-#include <cstdio>
+#include <print>
 
 using namespace std::chrono_literals;
 
 namespace {
 
-void report(const char* step) { std::printf("%s on %s\n", step, heddle::thread_name().c_str()); }
+void report(const char* step) { std::println("{} on {}", step, heddle::thread_name()); }
 
 heddle::task<> draw_frame() {
   report("started");

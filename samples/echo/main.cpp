@@ -4,9 +4,11 @@
 #include <heddle/io/signals.hpp>
 #include <heddle/io/tcp.hpp>
 
-#include <charconv>
+#include "../small_number.hpp"
+
 #include <cstdio>
 #include <exception>
+#include <print>
 #include <string_view>
 #include <vector>
 
@@ -41,7 +43,7 @@ heddle::task<> accept_all(io::tcp_listener listener) {
 heddle::task<> serve(std::uint16_t port) {
   io::signal_set stop{SIGINT, SIGTERM};
   io::tcp_listener listener(io::endpoint::loopback(port));
-  std::printf("listening on %s\n", listener.local_endpoint().to_string().c_str());
+  std::println("listening on {}", listener.local_endpoint().to_string());
   std::fflush(stdout);
 
   co_await heddle::with_scope([&](heddle::scope& s) -> heddle::task<> {
@@ -50,21 +52,16 @@ heddle::task<> serve(std::uint16_t port) {
   });
 }
 
-bool parse_port(std::string_view text, std::uint16_t& port) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
-  std::uint16_t port = 7000;
-  if (argc != 1 && (argc != 3 || std::string_view(argv[1]) != "--port" || !parse_port(argv[2], port))) {
-    std::fputs("usage: heddle_echo [--port N], where N is up to 65535, and 0 picks a free port\n", stderr);
+  if (argc != 1 && (argc != 3 || std::string_view(argv[1]) != "--port")) {
+    std::println(stderr, "usage: heddle_echo [--port N], where N is up to 65535, and 0 picks a free port");
     return 2;
   }
+  const std::uint16_t port = argc == 3 ? small_number(argv[2]) : 7000;
   heddle::run([port] { return serve(port); });
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
+  std::println(stderr, "{}", failure.what());
   return 1;
 }

@@ -4,7 +4,7 @@
 
 #include <heddle/heddle.hpp>
 
-#include <cstdio>
+#include <print>
 
 namespace {
 
@@ -14,9 +14,9 @@ struct application {
 };
 
 heddle::task<> refresh(GMainLoop* main_loop) {
-  std::printf("clicked on %s\n", heddle::thread_name().c_str());
-  co_await heddle::with_context(heddle::cpu, [] { std::printf("computed on %s\n", heddle::thread_name().c_str()); });
-  std::printf("back on %s\n", heddle::thread_name().c_str());
+  std::println("clicked on {}", heddle::thread_name());
+  co_await heddle::with_context(heddle::cpu, [] { std::println("computed on {}", heddle::thread_name()); });
+  std::println("back on {}", heddle::thread_name());
   g_main_loop_quit(main_loop);
 }
 

@@ -10,11 +10,14 @@
 #include <heddle/bridge/request_scope.hpp>
 #include <heddle/heddle.hpp>
 
+#include "../small_number.hpp"
+
 #include <event2/thread.h>
 #include <netinet/in.h>
 
 #include <csignal>
 #include <cstdio>
+#include <print>
 
 using namespace std::chrono_literals;
 
@@ -23,7 +26,7 @@ namespace {
 heddle::task<std::string> handle(evhttp_request& request, heddle::scope& /*children*/) {
   if (evhttp_request_get_uri(&request) == std::string_view("/slow")) {
     co_await heddle::finally([] { return heddle::sleep_for(1h); },
-                             [] { std::fprintf(stderr, "gave up on %s\n", heddle::current_request()->id.c_str()); });
+                             [] { std::println(stderr, "gave up on {}", heddle::current_request()->id); });
   }
   const std::string worker = co_await heddle::with_context(heddle::cpu, heddle::thread_name);
   co_return heddle::current_request()->id + " computed on " + worker + ", answered on " + heddle::thread_name() + "\n";
@@ -42,7 +45,7 @@ int main(int argc, char** argv) try {
   evhttp_set_max_headers_size(server.get(), 64 << 10);
   evhttp_set_max_body_size(server.get(), 1 << 20);
   evhttp_bound_socket* bound =
-      evhttp_bind_socket_with_handle(server.get(), "127.0.0.1", argc > 1 ? std::stoi(argv[1]) : 0);
+      evhttp_bind_socket_with_handle(server.get(), "127.0.0.1", argc > 1 ? small_number(argv[1]) : 0);
   if (bound == nullptr) throw std::runtime_error("cannot listen on that port");
 
   const auto stop = [](evutil_socket_t, short, void* running) {
@@ -59,7 +62,7 @@ int main(int argc, char** argv) try {
   sockaddr_in local{};
   socklen_t size = sizeof local;
   getsockname(evhttp_bound_socket_get_fd(bound), reinterpret_cast<sockaddr*>(&local), &size);
-  std::printf("listening on http://127.0.0.1:%d\n", ntohs(local.sin_port));
+  std::println("listening on http://127.0.0.1:{}", ntohs(local.sin_port));
   std::fflush(stdout);
   event_base_dispatch(base.get());
 
@@ -68,6 +71,6 @@ int main(int argc, char** argv) try {
   // libevent writes the last 503s in the turn after they were given to it.
   event_base_loop(base.get(), EVLOOP_ONCE | EVLOOP_NONBLOCK);
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
+  std::println(stderr, "{}", failure.what());
   return 1;
 }

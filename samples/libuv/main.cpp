@@ -4,7 +4,7 @@
 
 #include <heddle/heddle.hpp>
 
-#include <cstdio>
+#include <print>
 
 namespace {
 
@@ -26,9 +26,9 @@ heddle::task<bool> is_directory(uv_loop_t& host, const char* path) {
 
 heddle::task<> work(uv_loop_t& host) {
   const bool found = co_await is_directory(host, ".");
-  std::printf("asked libuv on %s: %s\n", heddle::thread_name().c_str(), found ? "a directory" : "no directory");
-  co_await heddle::with_context(heddle::cpu, [] { std::printf("computed on %s\n", heddle::thread_name().c_str()); });
-  std::printf("back on %s\n", heddle::thread_name().c_str());
+  std::println("asked libuv on {}: {}", heddle::thread_name(), found ? "a directory" : "no directory");
+  co_await heddle::with_context(heddle::cpu, [] { std::println("computed on {}", heddle::thread_name()); });
+  std::println("back on {}", heddle::thread_name());
   uv_stop(&host);
 }
 

@@ -5,6 +5,7 @@
 #include <heddle/observe/inspector.hpp>
 
 #include <cstdio>
+#include <print>
 
 #include "examples.hpp"
 
@@ -13,14 +14,14 @@ namespace {
 heddle::task<> record_and_serve() {
   const auto recordings = co_await record_examples();
   for (const auto& recording : recordings) {
-    std::printf("%s\n", recording.title.c_str());
-    for (const auto& line : recording.output) std::printf("  %s\n", line.c_str());
+    std::println("{}", recording.title);
+    for (const auto& line : recording.output) std::println("  {}", line);
   }
 
   heddle::http::router routes;
   heddle::observe::mount_inspector(routes, {.recordings = recordings});
   heddle::http::server server(std::move(routes), {.loops = 1});
-  std::printf("step through them at %s/debug/#loop\n", server.url().c_str());
+  std::println("step through them at {}/debug/#loop", server.url());
   std::fflush(stdout);
   co_await server.serve();
 }

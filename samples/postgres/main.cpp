@@ -8,6 +8,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <print>
 
 using namespace std::chrono_literals;
 
@@ -27,10 +28,10 @@ heddle::task<> show(std::string settings) {
   try {
     co_await heddle::with_timeout(100ms, [&] { return deposit(bank, 70, 3600); });
   } catch (const heddle::timeout_error&) {
-    std::puts("the slow deposit was cancelled");
+    std::println("the slow deposit was cancelled");
   }
   const postgres::rows total = co_await bank.query("SELECT sum(cents) FROM sample_deposits");
-  std::printf("balance: %s\n", total.at(0, 0).value().c_str());
+  std::println("balance: {}", total.at(0, 0).value());
   co_await bank.query("DROP TABLE sample_deposits");
 }
 
@@ -40,6 +41,6 @@ int main() try {
   const char* settings = std::getenv("DATABASE_URL");
   heddle::run([&] { return show(settings != nullptr ? settings : ""); });
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
+  std::println(stderr, "{}", failure.what());
   return 1;
 }

@@ -70,7 +70,7 @@ bool connection::is_reusable() noexcept {
 heddle::task<rows> connection::execute(const char* sql, std::vector<parameter> values) {
   std::vector<const char*> texts;
   for (const parameter& value : values) {
-    if (value.text && value.text->find('\0') != std::string::npos) {
+    if (value.text && value.text->contains('\0')) {
       throw std::invalid_argument("PostgreSQL's text cannot hold a NUL character");
     }
     texts.push_back(value.text ? value.text->c_str() : nullptr);

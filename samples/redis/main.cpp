@@ -7,8 +7,11 @@
 #include <heddle/flow/flows.hpp>
 #include <heddle/heddle.hpp>
 
+#include "../small_number.hpp"
+
 #include <cstdio>
 #include <cstdlib>
+#include <print>
 
 using namespace std::chrono_literals;
 
@@ -23,7 +26,7 @@ heddle::task<> announce(redis::client& cache) {
 
 heddle::task<> listen(redis::client& cache) {
   auto first = cache.subscribe("news") | heddle::flows::take(1);
-  co_await first.collect([](const std::string& news) { std::printf("heard: %s\n", news.c_str()); });
+  co_await first.collect([](const std::string& news) { std::println("heard: {}", news); });
 }
 
 }  // namespace
@@ -31,11 +34,11 @@ heddle::task<> listen(redis::client& cache) {
 int main() try {
   const char* port = std::getenv("REDIS_PORT");
   heddle::run([&]() -> heddle::task<> {
-    redis::client cache(heddle::io::endpoint::loopback(port != nullptr ? std::stoi(port) : 6379));
+    redis::client cache(heddle::io::endpoint::loopback(port != nullptr ? small_number(port) : 6379));
     co_await heddle::finally([&] { return heddle::when_all(listen(cache), announce(cache)); },
                              [&] { return cache.close(); });
   });
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
+  std::println(stderr, "{}", failure.what());
   return 1;
 }

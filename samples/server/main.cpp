@@ -12,12 +12,13 @@
 #include "../loop_recording/examples.hpp"
 #endif
 
+#include "../small_number.hpp"
+
 #include <getopt.h>
 
 #include <array>
-#include <charconv>
 #include <cstdio>
-#include <cstring>
+#include <print>
 #include <stdexcept>
 #include <string>
 
@@ -44,13 +45,6 @@ struct settings {
   bool help = false;
 };
 
-std::uint16_t number(const char* text) {
-  std::uint16_t value = 0;
-  const auto [end, error] = std::from_chars(text, text + std::strlen(text), value);
-  if (error != std::errc() || *end != '\0') throw std::invalid_argument(text + std::string(" is not from 0 to 65535"));
-  return value;
-}
-
 settings read_settings(int argc, char** argv) {
   static constexpr auto known = std::to_array<option>({
       {"port", required_argument, nullptr, 'p'},
@@ -63,8 +57,8 @@ settings read_settings(int argc, char** argv) {
   });
   settings given;
   for (int letter = 0; (letter = getopt_long(argc, argv, "h", known.data(), nullptr)) != -1;) {
-    if (letter == 'p') given.port = number(optarg);
-    if (letter == 'l') given.loops = number(optarg);
+    if (letter == 'p') given.port = small_number(optarg);
+    if (letter == 'l') given.loops = small_number(optarg);
     if (letter == 'c') given.certificate = optarg;
     if (letter == 'k') given.key = optarg;
     if (letter == 'i') given.inspect = true;
@@ -99,7 +93,7 @@ heddle::task<> serve(const settings& given) {
   http::router routes = make_routes();
   if (given.inspect) co_await add_inspector(routes);
   http::server server(std::move(routes), {.port = given.port, .tls = tls_for(given)});
-  std::printf("listening on %s\n", server.url().c_str());
+  std::println("listening on {}", server.url());
   std::fflush(stdout);
 
   const auto drain_when_told = [&]() -> heddle::task<> {
@@ -115,13 +109,13 @@ int main(int argc, char** argv) {
   try {
     const settings given = read_settings(argc, argv);
     if (given.help) {
-      std::fputs(usage, stdout);
+      std::print("{}", usage);
     } else {
       heddle::run({.loops = given.loops}, [&] { return serve(given); });
     }
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "heddle_server: %s\n", error.what());
+    std::println(stderr, "heddle_server: {}", error.what());
     return 1;
   }
 }

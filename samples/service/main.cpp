@@ -10,6 +10,8 @@
 #include <heddle/io/signals.hpp>
 #include <heddle/job_tree.hpp>
 
+#include "../small_number.hpp"
+
 #include "postgres.hpp"
 #include "redis.hpp"
 
@@ -18,6 +20,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <print>
 
 namespace {
 
@@ -33,7 +36,7 @@ std::string setting(const std::string& name, const char* fallback = nullptr) {
 /// Shared by the handlers on every loop. None of them connects until it is used, so they may start in any order.
 struct backends {
   postgres::database catalogue{setting("DATABASE_URL"), 16};
-  redis::client counters{heddle::io::endpoint::loopback(std::stoi(setting("REDIS_PORT")))};
+  redis::client counters{heddle::io::endpoint::loopback(small_number(setting("REDIS_PORT")))};
   http::client web;
   std::string rates_url = setting("RATES_URL");
 };
@@ -122,7 +125,7 @@ heddle::task<> serve(backends& use, std::uint16_t port) {
 
   heddle::io::signal_set stop{SIGTERM, SIGINT};
   http::server server(std::move(routes), {.port = port, .loops = std::stoul(setting("LOOPS", "0"))});
-  std::printf("listening on %s\n", server.url().c_str());
+  std::println("listening on {}", server.url());
   std::fflush(stdout);
   co_await heddle::when_all(server.serve(), [&]() -> heddle::task<> {
     co_await stop.wait();
@@ -135,10 +138,10 @@ heddle::task<> serve(backends& use, std::uint16_t port) {
 int main(int argc, char** argv) try {
   heddle::run([&]() -> heddle::task<> {
     backends use;
-    co_await heddle::finally([&] { return serve(use, argc > 1 ? std::stoi(argv[1]) : 8080); },
+    co_await heddle::finally([&] { return serve(use, argc > 1 ? small_number(argv[1]) : 8080); },
                              [&] { return use.counters.close(); });
   });
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "heddle_service: %s\n", failure.what());
+  std::println(stderr, "heddle_service: {}", failure.what());
   return 1;
 }

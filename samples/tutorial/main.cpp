@@ -6,7 +6,7 @@
 #include <heddle/io/signals.hpp>
 
 #include <csignal>
-#include <cstdio>
+#include <print>
 
 using namespace std::chrono_literals;
 
@@ -14,7 +14,7 @@ int main() {
   heddle::io::signal_set stop{SIGINT, SIGTERM};
   heddle::http::server server(make_routes({{"acme", 30ms, 120}, {"bolt", 80ms, 100}, {"crate", 5s, 10}}),
                               {.port = 8080});
-  std::printf("try: curl %s/price/tea\n", server.url().c_str());
+  std::println("try: curl {}/price/tea", server.url());
 
   heddle::run([&] {
     return heddle::with_scope([&](heddle::scope& s) {

@@ -96,7 +96,7 @@ TEST_CASE("idle threads retire, and the pool grows again") {
   for (int round = 0; round != 2; ++round) {
     CHECK(run([&] { return run_together(pool, 3); }).contains("heddle-block-0"));
     supply.wait_until_ended(supply.made);
-    CHECK(pool.thread_count() == 0);
+    CHECK(pool.statistics().threads == 0);
   }
 }
 

@@ -84,6 +84,17 @@ TEST_CASE_FIXTURE(app, "a handler is a plain function or a coroutine, and gives 
   CHECK(get("/f") == "500 Internal Server Error");
 }
 
+TEST_CASE_FIXTURE(app, "PATCH is routed, a repeated parameter gives all its values, and HTML has its type") {
+  routes.patch("/tags", [](request& r) {
+    std::string page;
+    for (const std::string_view tag : r.query().find_all("tag")) page += tag;
+    return http::html(page);
+  });
+  const auto got = send({.method = "PATCH", .target = "/tags?tag=a&other=x&tag=b"});
+  CHECK(got.body == "ab");
+  CHECK(got.headers.get("content-type") == "text/html; charset=utf-8");
+}
+
 TEST_CASE_FIXTURE(app, "a literal is preferred to a parameter and that to a wildcard, whatever their order") {
   routes.get("/u/{rest...}", gives_param("rest"))
       .get("/u/{id}", gives_param("id"))

@@ -97,7 +97,7 @@ class Tree(unittest.TestCase):
     def test_the_main_header_includes_no_third_party_header(self):
         self.assert_none(umbrella_faults(read_sources()))
 
-    def test_the_top_level_holds_only_the_agreed_names(self):
+    def test_the_top_level_holds_only_the_listed_names(self):
         self.assert_none({file.split("/")[0] for file in self.tracked_files() if file[0] != "."} - TOP_LEVEL)
 
     def test_every_file_is_named_for_its_job(self):

@@ -114,6 +114,15 @@ TEST_CASE("counts that make no sense are refused") {
   CHECK(pending.count() == 1);
 }
 
+TEST_CASE("a semaphore leaves room for the permits that are lent out") {
+  semaphore slots(unlimited);
+  auto lent = slots.try_acquire();
+  CHECK_THROWS_AS(slots.release(), std::overflow_error);
+  lent->forget();
+  slots.release();
+  CHECK(slots.available() == unlimited);
+}
+
 TEST_CASE("destroying what a task waits on, or a lock that is held, stops the program with advice") {
   const std::string waited_on = last_words([] {
     simulation sim;

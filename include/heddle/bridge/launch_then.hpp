@@ -1,50 +1,33 @@
 #pragma once
 
+#include <heddle/bridge/detail/report_once.hpp>
 #include <heddle/scope.hpp>
 
 #include <concepts>
-#include <optional>
 #include <utility>
 
 namespace heddle {
 namespace detail {
 
-/// Calls `Done` exactly once: with the outcome, or as cancelled if it is destroyed before it has run.
+/// The callable of a job whose outcome goes to `Done`.
 template <class F, class Done>
 class reporting_call {
   using result = call_result_t<F>;
 
  public:
-  reporting_call(F fn, Done done) : fn_(std::move(fn)), done_(std::move(done)) {}
-  reporting_call(reporting_call&& other) noexcept(std::is_nothrow_move_constructible_v<F>)
-      : fn_(std::move(other.fn_)), done_(std::move(other.done_)) {
-    other.done_.reset();
-  }
-  reporting_call& operator=(reporting_call&&) = delete;
-  ~reporting_call() {
-    if (done_) report(outcome<result>({}, nullptr));
-  }
+  reporting_call(F fn, Done done) : fn_(std::move(fn)), report_(std::move(done)) {}
 
   task<> operator()() {
     block work;
     outcome<result> ended = co_await work.run(fn_);
     const bool cancelled = ended.cancelled();
-    report(std::move(ended));
+    report_(std::move(ended));
     if (cancelled) co_await end_as_cancelled();
   }
 
  private:
-  void report(outcome<result>&& ended) noexcept {
-    try {
-      (*done_)(std::move(ended));
-    } catch (...) {
-      report_failure(std::current_exception());
-    }
-    done_.reset();
-  }
-
   F fn_;
-  std::optional<Done> done_;
+  report_once<outcome<result>, Done> report_;
 };
 
 }  // namespace detail
@@ -52,7 +35,8 @@ class reporting_call {
 /// For plain code: launches `fn()` into `owner`, and calls `done(outcome)` on its dispatcher when it ends.
 ///
 /// `done` is called exactly once, and takes the failure in the scope's place. If the job never starts, the outcome is
-/// cancelled; if that is because the scope is cancelled or closed, `done` is called inside this call.
+/// cancelled; if that is because the scope is cancelled or closed, `done` is called inside this call. An
+/// `owned_scope` that takes no more work then throws `closed_error`.
 template <std::invocable F, std::invocable<outcome<call_result_t<F>>> Done>
 job launch_then(scope& owner, context where, F fn, Done done) {
   return owner.launch(std::move(where), detail::reporting_call<F, Done>(std::move(fn), std::move(done)));

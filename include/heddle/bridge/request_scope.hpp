@@ -1,5 +1,6 @@
 #pragma once
 
+#include <heddle/bridge/detail/report_once.hpp>
 #include <heddle/bridge/trace_context.hpp>
 #include <heddle/scope.hpp>
 #include <heddle/time.hpp>
@@ -64,22 +65,14 @@ inline constexpr duration no_timeout = duration::max();
 
 namespace detail {
 
-/// The callable of a request's job. Its destructor reports a job that was cancelled before it could start.
+/// The callable of a request's job.
 template <class Handle, class Finish>
 class request_job {
   using value = call_result_t<Handle, scope&>;
 
  public:
   request_job(duration timeout, Handle&& handle, Finish&& finish)
-      : timeout_(timeout), handle_(std::move(handle)), finish_(std::move(finish)) {}
-  request_job(request_job&& other) noexcept
-      : timeout_(other.timeout_),
-        handle_(std::move(other.handle_)),
-        finish_(std::move(other.finish_)),
-        owes_report_(std::exchange(other.owes_report_, false)) {}
-  ~request_job() {
-    if (owes_report_) report({});
-  }
+      : timeout_(timeout), handle_(std::move(handle)), report_(std::move(finish)) {}
 
   task<> operator()() { return timeout_ == no_timeout ? run<block>() : run<timeout_block>(timeout_); }
 
@@ -93,30 +86,20 @@ class request_job {
     if (ended.completed()) {
       request_result<value> result{request_end::completed};
       if constexpr (!std::is_void_v<value>) result.value.emplace(std::move(ended.value()));
-      report(std::move(result));
+      report_(std::move(result));
     } else if (ended.failed()) {
-      report({request_end::failed, ended.failure()});
+      report_({request_end::failed, ended.failure()});
     } else if (region.was_cancelled_directly()) {
-      report({request_end::timed_out});
+      report_({request_end::timed_out});
     } else {
-      report({request_end::cancelled});
+      report_({request_end::cancelled});
       co_await end_as_cancelled();
-    }
-  }
-
-  void report(request_result<value>&& result) noexcept {
-    owes_report_ = false;
-    try {
-      finish_(std::move(result));
-    } catch (...) {
-      report_failure(std::current_exception());
     }
   }
 
   duration timeout_;
   Handle handle_;
-  Finish finish_;
-  bool owes_report_ = true;
+  report_once<request_result<value>, Finish> report_;
 };
 
 }  // namespace detail
@@ -129,7 +112,8 @@ class request_job {
 ///
 /// `finish(request_result)` is the place to send the reply. It is called exactly once, however the request ends, on
 /// `server`'s dispatcher, when the handler and all its children have ended. If the request never starts, it is told
-/// `cancelled`, perhaps inside this call, even if that then throws `closed_error`. What it throws is logged.
+/// `cancelled`, perhaps inside this call, even if that then throws `closed_error`. What it throws goes to the
+/// error handler.
 template <std::invocable<scope&> Handle, std::invocable<request_result<call_result_t<Handle, scope&>>> Finish>
 job launch_request(scope& server, request_info info, duration timeout, Handle handle, Finish finish) {
   return server.launch_inline(request_key(std::move(info)),

@@ -55,15 +55,16 @@ enum class settlement : std::uint8_t { pending, completed, cancelled };
 /// thread can resume a frame that is still on this thread's stack.
 ///
 /// Who may touch what:
-/// - `top`, `waiter`, `next`, `hook_due`, `thread`, `budget`, `depth`, `forked`, and the frames: the thread that runs
+/// - `top`, `waiter`, `next_step`, `hook_due`, `thread`, `budget`, `depth`, `forked`, and the frames: the thread that
+/// runs
 ///   the step. Others may read them with `lock` held while `state` is `suspended`, and the inspector also while the job
 ///   is queued.
 /// - `innermost`, `ambient`, and each block's links: written by the running thread with `lock` held, so it reads
-/// freely.
+///   freely.
 /// - `marked`, `handles`, `extras`, each block's cancellation, each nursery's children: under `lock`.
 /// - `cancelled`, `settled`: written under `lock`, read anywhere.
 /// - `state`: goes to and from `suspended`, and to an end, under `lock`. Whoever takes it from `suspended` posts the
-/// job.
+///   job.
 /// - The sibling links: under the parent's `lock`.
 /// - `parent`, `traits`: fixed before launch. `origin`: set in the first step.
 ///

@@ -118,8 +118,8 @@ template <bool Throws, class Results, class Initiation, class... Given>
 class asio_wait;
 
 template <bool Throws, class... Args, class Initiation, class... Given>
-class [[nodiscard("this does nothing until it is awaited: write co_await before it")]] asio_wait<
-    Throws, std::tuple<Args...>, Initiation, Given...>
+class [[nodiscard("this does nothing until it is awaited: write co_await before it")]]
+asio_wait<Throws, std::tuple<Args...>, Initiation, Given...>
     final : public asio_wait_base {
   static constexpr bool has_executor = requires(const Initiation& initiation) { initiation.get_executor(); };
 

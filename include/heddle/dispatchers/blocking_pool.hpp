@@ -36,7 +36,6 @@ class blocking_pool : public dispatcher {
 
   /// The most threads that it will run, and how many it has now.
   [[nodiscard]] std::size_t size() const noexcept;
-  [[nodiscard]] std::size_t thread_count() const noexcept;
 
   void post(runnable& step) noexcept final;
   void admit() final;

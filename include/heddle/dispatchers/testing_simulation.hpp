@@ -63,7 +63,8 @@ class simulation {
     std::optional<outcome<call_result_t<F>>> ended;
     run_main([&]() -> task<> {
       block main;
-      ended.emplace(co_await main.run(fn));
+      auto begin = [&] { return heddle::naming_job(heddle::invoke_task(fn)); };
+      ended.emplace(co_await main.run(begin));
     });
     if (!ended || !ended->completed()) end_early(ended ? ended->failure() : nullptr, std::is_void_v<call_result_t<F>>);
     if constexpr (!std::is_void_v<call_result_t<F>>) return static_cast<call_result_t<F>&&>(ended->value());

@@ -9,6 +9,7 @@
 
 #include <heddle/flow/detail/link.hpp>
 #include <heddle/flow/sequential.hpp>
+#include <heddle/on_exit.hpp>
 #include <heddle/scope.hpp>
 #include <heddle/sync/semaphore.hpp>
 
@@ -39,10 +40,6 @@ flow<Out> derive_beside(flow<T> items, Produce produce) {
                      });
 }
 
-struct cancel_block {
-  void operator()(block* region) const noexcept { region->cancel(); }
-};
-
 /// Launches `work(item, previous job)` in `where` for each item, with no more than `limit` alive.
 /// A job that is cancelled on its own cancels all of this, since going on would leave a gap that nobody hears of.
 template <class T, class Work>
@@ -50,15 +47,15 @@ task<> launch_each(const flow<T>& upstream, std::ptrdiff_t limit, context where,
   semaphore slots(limit);
   job previous;
   block whole;
-  using until_done = std::unique_ptr<block, cancel_block>;
+  const auto cancel_whole = [&whole] { whole.cancel(); };
   co_await with_scope([&](scope& workers) {
     return upstream.collect([&](T item) -> task<> {
       semaphore::permit slot = co_await slots.acquire();
       previous = workers.launch(where,
                                 [&work, item = std::move(item), before = previous, slot = std::move(slot),
-                                 pending = until_done(&whole)]() mutable -> task<> {
+                                 pending = on_exit(cancel_whole)]() mutable -> task<> {
                                   co_await work(item, before);
-                                  static_cast<void>(pending.release());
+                                  pending.dismiss();
                                 });
     });
   });

@@ -29,7 +29,7 @@ task<> release_when_due(channel<T>& link, Holder& holder, bool& holding, sink<Ou
     } else {
       timeout_block limit(due);
       outcome<std::optional<T>> got = co_await limit.run(receive);
-      expired = got.cancelled() && limit.was_cancelled_directly();
+      expired = limit.expired(got);
       if (!expired) item = co_await std::move(got);
     }
 

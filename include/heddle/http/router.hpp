@@ -82,8 +82,9 @@ class router {
   router& mount(std::string_view prefix, router inner);
 
   /// Calls `observer` on the request's loop, in its context, when each request has ended, however it ended: the place
-  /// for an access log or metrics. What it throws is logged. A head that is refused or late, and a connection that gets
-  /// a 503, come as a request with no method, target or fields, and only to the outermost router's observers.
+  /// for an access log or metrics. What it throws goes to the error handler. A head that is refused or late, and a
+  /// connection that gets a 503, come as a request with no method, target or fields, and only to the outermost router's
+  /// observers.
   router& on_finish(std::function<void(const request&, const summary&)> observer);
 
  private:

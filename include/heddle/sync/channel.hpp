@@ -61,7 +61,7 @@ class channel {
   }
 
   /// The same for an item that is copied, converted or made from a braced list, which happens in this call.
-  template <std::convertible_to<T> U = T &&>
+  template <std::convertible_to<T> U = T&&>
     requires(detail::sent_by_copy<T> || !std::same_as<U, T>)
   detail::sending<T> send(U&& item) {
     return detail::sending<T>(state_, std::in_place, std::forward<U>(item));

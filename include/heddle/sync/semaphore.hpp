@@ -25,7 +25,9 @@ class semaphore {
     void release() noexcept { held_.give_back(); }
 
     /// Uses the permits up: they do not go back.
-    void forget() noexcept { held_.forget(); }
+    void forget() noexcept {
+      if (detail::permits* source = held_.forget()) source->use_up(held_.count());
+    }
 
    private:
     detail::held_permits held_;

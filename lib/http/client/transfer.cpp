@@ -1,6 +1,7 @@
 #include "transfer.hpp"
 
 #include <heddle/cancellation.hpp>
+#include <heddle/on_exit.hpp>
 #include <heddle/time.hpp>
 #include <heddle/with_context.hpp>
 
@@ -181,7 +182,7 @@ task<> transfer::wait_until(bool (*reached)(const transfer&)) {
     const duration interval = upload_refused() ? shortest_look : std::max(options_.idle_timeout / 8, shortest_look);
     timeout_block pause(interval);
     auto news = co_await pause.run([this] { return woken_through(reader_); });
-    if (!news.cancelled() || !pause.was_cancelled_directly()) {
+    if (!pause.expired(news)) {
       co_await std::move(news);
       continue;
     }
@@ -263,7 +264,7 @@ task<> transfer::write_here(std::string_view bytes) {
   if (const auto declared = settings_.declared_length(); declared && bytes.size() > *declared - body_taken_) {
     throw std::length_error("heddle: a request's producer wrote more than its Content-Length");
   }
-  const std::unique_ptr<transfer, void (*)(transfer*)> give_back(this, [](auto* self) { self->unsent_ = {}; });
+  const on_exit give_back([this] { unsent_ = {}; });
   unsent_ = bytes;
   if (!bytes.empty()) resume(CURLPAUSE_SEND);
   while (!unsent_.empty() && !ended_) co_await woken_through(writer_);

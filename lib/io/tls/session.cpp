@@ -49,7 +49,7 @@ std::error_code tls_session::become_client_of(std::string host) {
   } else {
     if (host.ends_with('.')) host.pop_back();
     // To OpenSSL, an empty name means no check, and a leading dot means any subdomain.
-    if (host.empty() || host.starts_with('.') || host.find('\0') != std::string::npos) {
+    if (host.empty() || host.starts_with('.') || host.contains('\0')) {
       return std::make_error_code(std::errc::invalid_argument);
     }
     SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);

@@ -1,4 +1,5 @@
 #include <heddle/io/tls.hpp>
+#include <heddle/on_exit.hpp>
 
 #include <heddle/cancellation.hpp>
 #include <heddle/dispatchers/abandonable.hpp>
@@ -34,10 +35,9 @@ operation<detail::readiness_wait> wait_for_input(tls_session& session) noexcept 
 
 task<result<>> flush(tls_session& session) {
   // If this is cancelled, a reader that is already waiting has to take over.
-  const auto hand_over = [](tls_session* left) {
-    if (left->has_output()) left->socket.interrupt_read();
-  };
-  const std::unique_ptr<tls_session, decltype(hand_over)> guard(&session, hand_over);
+  const on_exit hand_over([&] {
+    if (session.has_output()) session.socket.interrupt_read();
+  });
   for (;;) {
     const result<> sent = session.flush();
     if (!sent.would_block()) co_return sent;

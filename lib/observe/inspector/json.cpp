@@ -154,7 +154,7 @@ std::string detail::requests_json(const trace& recorded, std::string_view own_pr
   std::unordered_map<std::uint64_t, std::size_t> numbers;
   for (std::size_t i = 0; i < recorded.steps.size(); ++i) {
     const trace_task& task = recorded.tasks[recorded.steps[i].task];
-    if (task.request == 0 || task.name.find(own) != std::string::npos) continue;
+    if (task.request == 0 || task.name.contains(own)) continue;
     const auto [number, is_new] = numbers.try_emplace(task.request, requests.size());
     (is_new ? requests.emplace_back() : requests[number->second]).push_back(i);
   }

@@ -29,9 +29,9 @@ enum class transfer : std::uint8_t { done, blocked, closed };
 ///
 /// Who may touch what:
 /// - `in`, `receivers`: under `in.lock`. `out`, `senders`: under `out_lock()`. Each `count` may be read under the
-/// other.
+///   other.
 /// - The rest, and the chunks' links: written under both locks, read under either. `failure` is fixed once it is
-/// closed.
+///   closed.
 class channel_core {
  public:
   struct end {

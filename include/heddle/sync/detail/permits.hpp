@@ -14,7 +14,7 @@ class permit_wait;
 class permits {
  public:
   /// `name` is what messages call the owner, such as "a mutex".
-  permits(std::ptrdiff_t count, const char* name) noexcept : free_(count), name_(name) {}
+  permits(std::ptrdiff_t count, const char* name) noexcept : free_(count), total_(count), name_(name) {}
   permits(const permits&) = delete;
   permits& operator=(const permits&) = delete;
   ~permits();
@@ -32,6 +32,9 @@ class permits {
 
   /// Adds permits that nobody had taken. Throws `std::overflow_error` if there would be too many.
   void add(std::ptrdiff_t count);
+
+  /// Writes off permits that were taken and will not come back.
+  void use_up(std::ptrdiff_t count) noexcept;
 
   [[nodiscard]] std::ptrdiff_t available() const noexcept;
 
@@ -51,6 +54,7 @@ class permits {
 
   mutable biased_mutex lock_;
   std::ptrdiff_t free_;
+  std::ptrdiff_t total_;  // Free or lent.
   wait_queue waiters_;
   const char* name_;
 };
