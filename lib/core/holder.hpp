@@ -56,11 +56,9 @@ class holder final : public job_core {
     return parent != nullptr ? typeid(owned_scope) : typeid(environment);
   }
 
-  scope_core scope;
-
  private:
   holder(context values, const detail::ambient& shared)
-      : scope(*this, &shared_), values_(std::move(values)), shared_(shared), own_(shared) {
+      : values_(std::move(values)), shared_(shared), own_(shared), scope(*this, &shared_) {
     own_.where = &in_place::instance();
     ambient = &own_;
     traits = has_callable | has_remains;
@@ -78,6 +76,9 @@ class holder final : public job_core {
   detail::ambient shared_;
   detail::ambient own_;
   dispatcher* admitted_ = nullptr;
+
+ public:
+  scope_core scope;
 };
 
 }  // namespace heddle::detail

@@ -107,7 +107,8 @@ task<std::string> fan_out() {
 }
 
 task<http::response> echo(http::request& request) {
-  http::response answer{.body = co_await request.body()};
+  http::response answer;
+  answer.body = co_await request.body();
   // Not the request's own type: a browser would run an echoed page as this site's.
   answer.headers.set("Content-Type", "application/octet-stream");
   co_return answer;
