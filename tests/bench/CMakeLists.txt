@@ -6,6 +6,8 @@ function(heddle_add_bench_peer name source)
   # Asio 1.22 does not see that Clang has coroutines.
   target_compile_definitions(${name} PRIVATE ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
   heddle_set_warnings(${name})
+  # GCC takes the way that Asio 1.22 recycles its coroutines' frames for a mismatch.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 endfunction()
 
 heddle_add_bench_peer(bench_asio peers/asio_scheduler.cpp)
