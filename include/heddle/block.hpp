@@ -98,8 +98,8 @@ class block : private detail::block_state {
   }
   void pop() noexcept {
     detail::job_core& host = *std::exchange(on_job, nullptr);
-    host.innermost = outer;
-    host.ambient = inherited;
+    host.innermost = detail::loaded_alone(outer);
+    host.ambient = detail::loaded_alone(inherited);
     if (cancelled || kind == detail::block_kind::shield) {
       host.cancelled.store(outer != nullptr ? outer->cancelled : host.marked, std::memory_order_release);
     }

@@ -22,24 +22,28 @@ class lock_taker {
 
 /// An awaitable for a hot operation that seldom waits, and so builds its `suspension` only when it has to.
 ///
-/// `try_at_once` gives true, or a `std::optional` with a value, which is then the result, if it has finished.
-/// Otherwise, or if it is skipped, the task awaits a `wait` made from the operation, and without `try_now`.
+/// `try_at_once(hold, early)` finishes it if it can, and says so in `early`, an `early_result`: a `bool`, or a
+/// `std::optional` whose value is then the result. Otherwise, or if it is skipped, the task awaits a `wait` made from
+/// the operation, and without `try_now`.
 template <class A>
 concept quick_operation =
     std::derived_from<typename A::wait, suspension> && std::constructible_from<typename A::wait, A> &&
-    requires(A& operation, lock_taker hold) { static_cast<bool>(operation.try_at_once(hold)); };
+    requires(A& operation, lock_taker hold, typename A::early_result& early) { operation.try_at_once(hold, early); };
 
 namespace detail {
 
 template <class Operation>
 class quick_awaiter {
   using wait = typename Operation::wait;
-  using early_result = decltype(std::declval<Operation&>().try_at_once(std::declval<lock_taker>()));
+  using early_result = typename Operation::early_result;
 
  public:
   // This keeps no reference to the operation, which can so stay in registers.
-  [[gnu::always_inline]] quick_awaiter(frame& waiting, Operation& operation)
-      : early_(attempt(*waiting.job, operation)) {
+  [[gnu::always_inline]] quick_awaiter(frame& waiting, Operation& operation) {
+    job_core& job = *waiting.job;
+    if (job.may_proceed()) [[likely]] {
+      operation.try_at_once(lock_taker(*job.thread), early_);
+    }
     if (early_) [[likely]] {
       return;
     }
@@ -56,18 +60,11 @@ class quick_awaiter {
   bool await_suspend(std::coroutine_handle<> waiting) { return rest_.await_suspend(waiting); }
   [[gnu::always_inline]] auto await_resume() {
     if (!early_) return rest_.await_resume();
-    if constexpr (!std::is_same_v<early_result, bool>) return std::move(early_);
+    if constexpr (!std::is_same_v<early_result, bool>) return early_result(std::in_place, std::move(*early_));
   }
 
  private:
-  [[gnu::always_inline]] static early_result attempt(job_core& job, Operation& operation) {
-    if (!job.may_proceed()) [[unlikely]] {
-      return {};
-    }
-    return operation.try_at_once(lock_taker(*job.thread));
-  }
-
-  early_result early_;
+  early_result early_{};
   union {
     suspension_awaiter<wait> rest_;  // Only if `early_` is false.
   };

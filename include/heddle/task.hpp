@@ -139,12 +139,7 @@ class [[nodiscard("a task does nothing until it is awaited: write co_await f(), 
   using promise_type = task_promise<T>;
   using value_type = T;
 
-  task(task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {
-    // Keeps the compiler from moving two new tasks with one wide load, which would stall on their narrow stores.
-    detail::frame* moved = frame_;
-    asm("" : "+r"(moved));
-    frame_ = moved;
-  }
+  task(task&& other) noexcept : frame_(detail::loaded_alone(std::exchange(other.frame_, nullptr))) {}
   task& operator=(task&& other) noexcept {
     task old(std::move(other));
     std::swap(frame_, old.frame_);

@@ -18,6 +18,18 @@
 #define HEDDLE_RARELY_CALLED [[maybe_unused]]
 #endif
 
+namespace heddle::detail {
+
+/// Gives `pointer` back, but keeps the compiler from fetching it and its neighbour with one wide load, which would
+/// stall until their narrow stores have reached the cache.
+template <class T>
+[[gnu::always_inline]] inline T* loaded_alone(T* pointer) noexcept {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+}  // namespace heddle::detail
+
 // GCC warns about the frame that it makes for any coroutine template in a header, once that is given a local lambda.
 // The warning is on by default and no caller can avoid it.
 #if defined(__GNUC__) && !defined(__clang__)

@@ -38,7 +38,19 @@ using storable =
 /// Room for a result of any type. Empty means that the work failed or was cancelled.
 template <class T>
 class result_slot {
+  using stored = storable<std::remove_cv_t<T>>;
+
  public:
+  result_slot() = default;
+  // The optional's own would be one wide copy, which stalls on a value and a flag that have just been stored.
+  result_slot(result_slot&& other) noexcept(std::is_nothrow_move_constructible_v<stored>) {
+    if (other.filled()) value_.emplace(std::move(*other.value_));
+  }
+  result_slot(const result_slot&) = default;
+  result_slot& operator=(result_slot&&) = default;
+  result_slot& operator=(const result_slot&) = default;
+  ~result_slot() = default;
+
   [[nodiscard]] bool filled() const noexcept { return value_.has_value(); }
   void clear() noexcept { value_.reset(); }
 
@@ -56,7 +68,7 @@ class result_slot {
   T&& take_non_void() noexcept { return static_cast<T&&>(get()); }
 
  private:
-  std::optional<storable<std::remove_cv_t<T>>> value_;
+  std::optional<stored> value_;
 };
 
 template <>

@@ -24,17 +24,17 @@ template <class T>
 struct [[nodiscard("a send does nothing until it is awaited: write co_await before it")]] sending
     : made_while_marked<!sent_by_copy<T>> {
   using wait = send_wait<T>;
+  using early_result = bool;
 
   template <class... Item>
   explicit sending(channel_state<T>& channel, Item&&... sent) : to(&channel), item(std::forward<Item>(sent)...) {}
 
-  [[gnu::always_inline]] bool try_at_once(lock_taker hold) {
+  [[gnu::always_inline]] void try_at_once(lock_taker hold, bool& sent) {
     const auto held = hold(to->in.lock);
-    if (!to->in.within_limit()) [[unlikely]] {
-      return false;
+    if (to->in.within_limit()) [[likely]] {
+      to->push(item.get());
+      sent = true;
     }
-    to->push(item.get());
-    return true;
   }
 
   channel_state<T>* to;
@@ -44,14 +44,13 @@ struct [[nodiscard("a send does nothing until it is awaited: write co_await befo
 template <class T>
 struct [[nodiscard("a receive does nothing until it is awaited: write co_await before it")]] receiving {
   using wait = receive_wait<T>;
+  using early_result = std::optional<T>;
 
-  [[gnu::always_inline]] std::optional<T> try_at_once(lock_taker hold) const {
-    std::optional<T> item;
+  [[gnu::always_inline]] void try_at_once(lock_taker hold, std::optional<T>& item) const {
     const auto held = hold(from->out_lock());
     if (from->out.within_limit()) [[likely]] {
       from->pop(item);
     }
-    return item;
   }
 
   channel_state<T>* from;
