@@ -36,6 +36,17 @@ function(heddle_add_library name)
   endif()
 endfunction()
 
+# In a unity build, makes an object of each layer, so that a static link takes only those that it uses.
+function(heddle_compile_by_layer target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+    string(REGEX MATCH "^(lib/)?([a-z]+)" folder ${path})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
+  endforeach()
+endfunction()
+
 # heddle_add_program(NAME SOURCE...) makes bin/NAME, linked to heddle::heddle.
 function(heddle_add_program name)
   add_executable(${name} ${ARGN})

@@ -8,7 +8,7 @@
 namespace heddle::http {
 namespace {
 
-void append_line(std::string& out, std::string_view field, std::string_view value) {
+void append_event_field(std::string& out, std::string_view field, std::string_view value) {
   out.append(field).append(": ").append(value) += '\n';
 }
 
@@ -16,17 +16,17 @@ void append_label(std::string& out, std::string_view field, std::string_view val
   if (value.find_first_of(std::string_view("\r\n\0", 3)) != std::string_view::npos) {
     throw std::invalid_argument("heddle: an event's name or id holds a line break or a NUL: put such text in its data");
   }
-  if (!value.empty()) append_line(out, field, value);
+  if (!value.empty()) append_event_field(out, field, value);
 }
 
 std::string format(const event& sent) {
   std::string out;
   append_label(out, "event", sent.name);
   append_label(out, "id", sent.id);
-  if (sent.retry) append_line(out, "retry", std::to_string(sent.retry->count()));
+  if (sent.retry) append_event_field(out, "retry", std::to_string(sent.retry->count()));
   for (std::string_view rest = sent.data;;) {
     const std::size_t end = rest.find_first_of("\r\n");
-    append_line(out, "data", rest.substr(0, end));
+    append_event_field(out, "data", rest.substr(0, end));
     if (end == std::string_view::npos) return out + '\n';
     rest.remove_prefix(end + (rest.substr(end).starts_with("\r\n") ? 2 : 1));
   }

@@ -14,5 +14,6 @@ heddle_add_test(borrowing borrow_test.cpp story.cpp)
 target_compile_options(test_borrowing PRIVATE -UNDEBUG)
 target_link_libraries(test_borrowing PRIVATE spdlog::spdlog)
 
-heddle_add_test(core_allocation allocation_test.cpp ../allocation_count.cpp)
+heddle_add_test(core_allocation allocation_test.cpp)
+target_link_libraries(test_core_allocation PRIVATE heddle_allocation_count)
 set_tests_properties(core_allocation PROPERTIES LABELS once)

@@ -7,11 +7,12 @@ using heddle::with_context;
 
 namespace {
 
-constexpr heddle::context_key<int> number{"number", heddle::logged};
+constexpr heddle::context_key<int> number_key{"number", heddle::logged};
 constexpr heddle::context_key<std::string> user{"user"};
 
 std::string seen() {
-  return (number.get() != nullptr ? std::to_string(*number.get()) : "-") + (user.get() != nullptr ? *user.get() : "-");
+  return (number_key.get() != nullptr ? std::to_string(*number_key.get()) : "-") +
+         (user.get() != nullptr ? *user.get() : "-");
 }
 
 }  // namespace
@@ -19,12 +20,12 @@ std::string seen() {
 TEST_CASE("children inherit their scope's context, and a block changes it for itself alone") {
   story t;
   CHECK(t.run([&]() -> task<> {
-    co_await with_context(number(0) + user("a") + number(1), [&] {
+    co_await with_context(number_key(0) + user("a") + number_key(1), [&] {
       return heddle::with_scope([&](scope& s) -> task<> {
         co_await with_context(user("b"), [&] {
           t.note(seen());
           s.launch([&] { t.note(seen()); });
-          s.launch(number(2), [&] { t.note(seen()); });
+          s.launch(number_key(2), [&] { t.note(seen()); });
         });
         t.note(seen());
       });
@@ -36,17 +37,17 @@ TEST_CASE("children inherit their scope's context, and a block changes it for it
 
 TEST_CASE("a captured context keeps its values after their blocks have ended") {
   const heddle::context captured = heddle::run([] {
-    return with_context(number(1) + user("a"),
-                        [] { return with_context(number(2), [] { return heddle::current_context().values(); }); });
+    return with_context(number_key(1) + user("a"),
+                        [] { return with_context(number_key(2), [] { return heddle::current_context().values(); }); });
   });
-  CHECK(*number.get(captured) == 2);
+  CHECK(*number_key.get(captured) == 2);
   CHECK(heddle::run([&] { return with_context(captured, seen); }) == "2a");
 }
 
 TEST_CASE("listing a context leaves out hidden values, and only marked keys can be shown") {
   std::string shown;
   heddle::run([&] {
-    return with_context(number(1) + user("secret") + number(2), [&] {
+    return with_context(number_key(1) + user("secret") + number_key(2), [&] {
       heddle::for_each_context_value(
           [](void* out, const heddle::any_context_key& key, const void* value) {
             if (key.format() != nullptr) key.format()(*static_cast<std::string*>(out), value);
@@ -60,11 +61,11 @@ TEST_CASE("listing a context leaves out hidden values, and only marked keys can 
 TEST_CASE("a coroutine reads the right context before and after it moves to another thread") {
   heddle::run([] {
     return heddle::when_all(std::vector{1, 2, 3, 4, 5, 6, 7, 8}, [](int id) {
-      return with_context(heddle::cpu + number(id), [id]() -> task<> {
+      return with_context(heddle::cpu + number_key(id), [id]() -> task<> {
         for (int round = 0; round < 200; ++round) {
-          if (*number.get() != id) FAIL("before");
+          if (*number_key.get() != id) FAIL("before");
           co_await with_context(heddle::blocking, [] {});
-          if (*number.get() != id) FAIL("after");
+          if (*number_key.get() != id) FAIL("after");
         }
       });
     });
@@ -95,9 +96,9 @@ TEST_CASE("cancelled frames die on their own dispatcher, with their own context"
   using tracer = std::unique_ptr<void, decltype(leave_trace)>;
   heddle::run([&] {
     return heddle::with_scope([&](scope& s) {
-      s.launch(number(1), [&]() -> task<> {
+      s.launch(number_key(1), [&]() -> task<> {
         const tracer outer(&trail, leave_trace);
-        co_await with_context(heddle::cpu + number(2), [&]() -> task<> {
+        co_await with_context(heddle::cpu + number_key(2), [&]() -> task<> {
           const tracer inner(&trail, leave_trace);
           heddle::current_job().cancel();
           co_await sleep_for(1h);
@@ -136,7 +137,7 @@ TEST_CASE("a values block changes the values for plain code, and never the dispa
     const heddle::dispatcher* before = heddle::current_dispatcher();
     co_await with_context(user("a"), [&] {
       {
-        const heddle::values_block inside(heddle::cpu + number(7));
+        const heddle::values_block inside(heddle::cpu + number_key(7));
         t.note(seen());
         CHECK(heddle::current_dispatcher() == before);
       }

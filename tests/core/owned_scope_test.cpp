@@ -10,19 +10,19 @@
 using heddle::owned_scope;
 
 namespace {
-constexpr heddle::context_key<int> number{"number"};
+constexpr heddle::context_key<int> inherited_number{"number"};
 }
 
 TEST_CASE("an owned scope's jobs take its context, outlive their launcher, and fail alone") {
   story t;
   CHECK(t.run([&]() -> task<> {
-    owned_scope background(number(1));
-    co_await heddle::with_context(number(2), [&] {
+    owned_scope background(inherited_number(1));
+    co_await heddle::with_context(inherited_number(2), [&] {
       return heddle::with_timeout(1ms, [&] {
         background.launch(fail_after, 2ms, "boom");
         background.launch([&] {
           CHECK(heddle::current_deadline() == heddle::never);
-          return t.note_after(5ms, std::to_string(*number.get()));
+          return t.note_after(5ms, std::to_string(*inherited_number.get()));
         });
       });
     });

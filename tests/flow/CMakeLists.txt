@@ -10,7 +10,8 @@ target_link_libraries(test_flow PRIVATE heddle_flow_script)
 heddle_add_test(flow_exploration exploration_test.cpp)
 target_link_libraries(test_flow_exploration PRIVATE heddle::testing)
 
-heddle_add_test(flow_allocation allocation_test.cpp ../allocation_count.cpp)
+heddle_add_test(flow_allocation allocation_test.cpp)
+target_link_libraries(test_flow_allocation PRIVATE heddle_allocation_count)
 set_tests_properties(flow_allocation PROPERTIES LABELS once)
 
 if(TARGET heddle_survey)

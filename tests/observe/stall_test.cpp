@@ -140,7 +140,7 @@ TEST_CASE("the watcher does not wake while the loops sleep, and watches again on
     const bool slept = co_await heddle::with_context(heddle::blocking, [] {
       const auto switches = [] { return watcher_status().substr(watcher_status().find("voluntary_ctxt_switches")); };
       while (watcher_status().empty()) std::this_thread::yield();
-      for (int attempt = 0; attempt < 50; ++attempt) {
+      for (int round = 0; round < 50; ++round) {
         const std::string before = switches();
         std::this_thread::sleep_for(200ms);  // twenty of its periods
         if (switches() == before) return true;

@@ -34,10 +34,14 @@ if(HEDDLE_WITH_TLS AND HEDDLE_WITH_HTTP_CLIENT AND HEDDLE_WITH_INSPECTOR)
   endforeach()
   foreach(standard 20 23)
     add_library(headers_cxx${standard} OBJECT ${header_sources})
-    set_target_properties(headers_cxx${standard} PROPERTIES CXX_STANDARD ${standard} OPTIMIZE_DEPENDENCIES ON)
+    set_target_properties(headers_cxx${standard} PROPERTIES CXX_STANDARD ${standard} OPTIMIZE_DEPENDENCIES ON
+                                                            UNITY_BUILD OFF)
     heddle_set_warnings(headers_cxx${standard})
     add_build_test(headers_cxx${standard} headers_cxx${standard})
   endforeach()
+  # The C++20 pass finds a missing include, so this one need not read the largest standard headers again each time.
+  target_precompile_headers(headers_cxx23 PRIVATE <chrono> <functional> <memory> <optional> <ranges> <string> <thread>
+                                                  <variant> <vector>)
 endif()
 
 # Each whole program in the documentation compiles and exits 0.
