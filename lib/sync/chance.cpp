@@ -13,7 +13,7 @@ thread_local std::optional<std::uint64_t> seeded_state;
 
 void seed_chance(std::uint64_t seed) noexcept { seeded_state = seed; }
 
-// SplitMix64: one word of seeded_state, and any seed is a good one.
+// SplitMix64: one word of state, and any seed is a good one.
 std::uint64_t detail::random_bits() noexcept {
   if (!seeded_state) [[unlikely]] {
     const auto ticks = static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());

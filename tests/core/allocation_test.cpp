@@ -27,7 +27,7 @@ task<> every_hot_path() {
   co_await heddle::when_all(yield_once(), yield_once());
   co_await heddle::when_any(heddle::sleep_for(1h), yield_once());
   co_await heddle::with_timeout(1h, yield_once);
-  co_await heddle::with_context(heddle::cpu + number_key(1), yield_once);
+  co_await heddle::with_context(heddle::cpu + number(1), yield_once);
   co_await heddle::from_callback([](const heddle::continuation<>& done) { done.resume(); });
 }
 
