@@ -24,11 +24,14 @@ std::atomic<std::size_t>& connection::counter() const {
 }
 
 task<> connection::operator()() {
-  if (owner_->server.options.tls && !co_await shake_hands()) co_return;
+  if (owner_->server.options.tls) {
+    if (!co_await shake_hands()) co_return;
+  }
   do {
     if (!linked() && !expired_) owner_->note_idle(*this);
-    const bool waits = admitted_ && !(secure_ && secure_->has_buffered_input());
-    if (waits && !co_await socket().wait_readable().no_throw()) co_return;
+    if (admitted_ && !(secure_ && secure_->has_buffered_input())) {
+      if (!co_await socket().wait_readable().no_throw()) co_return;
+    }
   } while (co_await owner_->serve_requests(*this));
 }
 

@@ -80,7 +80,9 @@ task<bool> session::serve(heddle::scope& requests) {
       co_await refuse(reason.status, reason.explanation);
       co_return false;
     } else {
-      if (!wire_.try_flush() && !co_await wire_.flush()) co_return false;
+      if (!wire_.try_flush()) {
+        if (!co_await wire_.flush()) co_return false;
+      }
       if (!has_partial_head()) co_return true;
       if (!co_await read_more_head(head_deadline)) co_return false;
     }
@@ -238,7 +240,9 @@ task<bool> session::respond() {
   // What follows may take long, and no longer counts under the cap on requests.
   std::string().swap(answer().body);
 
-  if (!frame_.close && co_await discard_body()) co_return true;
+  if (!frame_.close) {
+    if (co_await discard_body()) co_return true;
+  }
   co_await wire_.close(head().keep_alive || body_.state() != progress::complete || !wire_.in.empty());
   co_return false;
 }

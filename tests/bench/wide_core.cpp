@@ -55,7 +55,10 @@ task<number> deep_scopes(number size) {
   co_return 1 + co_await heddle::with_scope([size](scope& s) { return s.async(deep_scopes, size - 1); });
 }
 
-task<number> deep_calls(number size) { co_return size == 0 ? 0 : 1 + co_await deep_calls(size - 1); }
+task<number> deep_calls(number size) {
+  if (size == 0) co_return 0;
+  co_return 1 + co_await deep_calls(size - 1);
+}
 
 task<number> all_of_range(number size) {
   const auto ones = co_await heddle::when_all(std::vector<char>(size), [](char /*item*/) { return one(); });

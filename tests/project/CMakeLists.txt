@@ -18,7 +18,8 @@ endfunction()
 
 add_test(NAME layers COMMAND ${python} ${here}/layers_test.py)
 add_test(NAME docs COMMAND ${python} ${here}/docs_test.py)
-set_tests_properties(layers docs PROPERTIES LABELS once)
+add_test(NAME await_places COMMAND ${python} ${here}/await_places_test.py)
+set_tests_properties(layers docs await_places PROPERTIES LABELS once)
 
 if(TARGET heddle_server)
   add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/samples/demo.sh $<TARGET_FILE:heddle_server>)
