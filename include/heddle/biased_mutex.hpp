@@ -103,7 +103,7 @@ class biased_mutex {
   friend void detail::lock_slowly(biased_mutex& mutex, detail::thread_state& self) noexcept;
 
   /// Leaves `self.holding` at this mutex if, and only if, the bias was used.
-  [[gnu::always_inline]] void lock(detail::thread_state& self) noexcept {
+  void lock(detail::thread_state& self) noexcept {
     if (self.holding.load(std::memory_order_relaxed) == nullptr) [[likely]] {
       self.holding.store(this, std::memory_order_release);
       // Only the compiler is held to this order here. A thread that revokes the bias fences the processor for us.
@@ -116,7 +116,7 @@ class biased_mutex {
     detail::lock_rarely(*this, self);
   }
 
-  [[gnu::always_inline]] void unlock(detail::thread_state& self) noexcept {
+  void unlock(detail::thread_state& self) noexcept {
     if (self.holding.load(std::memory_order_relaxed) == this) [[likely]] {
       self.holding.store(nullptr, std::memory_order_release);
     } else {

@@ -9,7 +9,7 @@ NOT_CODE = re.compile(r"""//.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 
 
 def is_misplaced(before):
-    """Reads back to the start of the statement. It relies on a space before a block's brace, and none before a list's."""
+    """Reads back to the start of the statement. A block's brace has a space before it, and a list's has none."""
     depth = 0
     for at in range(len(before) - 1, 0, -1):
         letter = before[at]
