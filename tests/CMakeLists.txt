@@ -1,11 +1,11 @@
 find_package(doctest REQUIRED)
+# Under Clang and clang-tidy, doctest 2.4.9 includes <ciso646>, and its macros use __COUNTER__.
+target_compile_options(doctest::doctest INTERFACE -Wno-cpp -Wno-c2y-extensions)
 
 add_library(heddle_test_main OBJECT main.cpp)
 target_link_libraries(heddle_test_main PUBLIC doctest::doctest)
 target_include_directories(heddle_test_main PUBLIC .)
 target_compile_definitions(heddle_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-# Under Clang and clang-tidy, doctest 2.4.9 includes <ciso646>, and its macros use __COUNTER__.
-target_compile_options(heddle_test_main PUBLIC -Wno-cpp -Wno-c2y-extensions)
 
 add_library(heddle_allocation_count OBJECT allocation_count.cpp)
 heddle_set_warnings(heddle_allocation_count)

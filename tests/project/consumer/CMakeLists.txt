@@ -1,6 +1,7 @@
 # A user's project. ROUTE says how it gets heddle, and COMPONENTS which optional libraries it links.
 cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # or CMake adds flags of its own, which would hide any from heddle
 
 if(ROUTE STREQUAL "find_package")
   find_package(heddle 0.1 REQUIRED COMPONENTS ${COMPONENTS})
