@@ -24,7 +24,7 @@ void replace_all(std::string& text, string_view from, string_view to) {
 std::string shorten(string_view signature) {
   std::string text(signature.substr(0, signature.find(" [")));
   for (const string_view unnamed : {"(anonymous namespace)::", "{anonymous}::"}) replace_all(text, unnamed, "");
-  replace_all(text, "(anonymous class)::operator()", "lambda");
+  replace_all(text, "(lambda)::operator()", "lambda");
   replace_all(text, "<lambda", "lambda<");
   replace_all(text, "{lambda", "lambda{");
   replace_all(text, "$_", "lambda#");

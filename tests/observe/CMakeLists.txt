@@ -20,4 +20,6 @@ foreach(name inspector gdb page)
 endforeach()
 set_tests_properties(observe_page PROPERTIES LABELS once)
 # A sanitized program's core file takes terabytes.
-set_tests_properties(observe_gdb PROPERTIES LABELS per_compiler)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_tests_properties(observe_gdb PROPERTIES DISABLED ON)
+endif()
