@@ -1,11 +1,11 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 
 #include <heddle/bridge/blocking_call.hpp>
 #include <heddle/bridge/c_callback.hpp>
 #include <heddle/bridge/future.hpp>
 
 #include <condition_variable>
-#include <latch>
 #include <thread>
 
 using heddle::from_c_callback;
@@ -79,7 +79,7 @@ TEST_CASE("a cancelled wait for a C callback that never comes ends if its hook s
 }
 
 TEST_CASE("a blocking call is asked to stop, and what it then throws counts as the cancellation") {
-  std::latch started(1);
+  thread_latch started(1);
   std::mutex mutex;
   std::condition_variable_any never_notified;
   auto wait_for_stop = [&](const std::stop_token& stop) -> int {

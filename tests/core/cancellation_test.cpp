@@ -1,7 +1,7 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 
 #include <atomic>
-#include <latch>
 #include <thread>
 
 using heddle::finally;
@@ -28,7 +28,7 @@ TEST_CASE("cancel runs stop callbacks inside the call, and nothing else of its t
 
 TEST_CASE("a thread cancels a task that holds its loop and polls a stop token, and half a result is not a success") {
   heddle::job worker;
-  std::latch spinning(1);
+  thread_latch spinning(1);
   const std::jthread canceller([&] {
     spinning.wait();
     worker.cancel();

@@ -1,6 +1,6 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 
-#include <latch>
 #include <thread>
 
 using heddle::with_context;
@@ -110,7 +110,7 @@ TEST_CASE("cancelled frames die on their own dispatcher, with their own context"
 }
 
 TEST_CASE("a cancelled job waits for a blocking call that has started, and gets its result") {
-  std::latch cancelled(1);
+  thread_latch cancelled(1);
   const int result = heddle::run([&] {
     return heddle::with_scope([&](scope& s) -> task<int> {
       heddle::deferred<int> child;

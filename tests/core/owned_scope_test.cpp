@@ -1,9 +1,9 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 
 #include <heddle/job_tree.hpp>
 
 #include <atomic>
-#include <latch>
 #include <memory>
 #include <thread>
 
@@ -46,7 +46,7 @@ TEST_CASE("close cancels and waits, even in a cancelled job, and launching after
 TEST_CASE("plain threads launch into an owned scope, and shutdown cancels what is left") {
   heddle::runtime runtime;
   owned_scope background(runtime, heddle::cpu);
-  std::latch started(2);
+  thread_latch started(2);
   std::atomic<int> cleaned = 0;
   auto launch = [&] {
     background.launch([&] {
@@ -65,15 +65,15 @@ TEST_CASE("plain threads launch into an owned scope, and shutdown cancels what i
 
 TEST_CASE("the last job to end may destroy the object that holds its scope, from any thread") {
   struct service {
-    service(heddle::runtime& runtime, std::latch& gone) : tasks(runtime, heddle::cpu), destroyed(gone) {}
+    service(heddle::runtime& runtime, thread_latch& gone) : tasks(runtime, heddle::cpu), destroyed(gone) {}
     service(const service&) = delete;
     service& operator=(const service&) = delete;
     ~service() { destroyed.count_down(); }
     owned_scope tasks;
-    std::latch& destroyed;
+    thread_latch& destroyed;
   };
   constexpr int rounds = 2000;
-  std::latch destroyed(rounds);
+  thread_latch destroyed(rounds);
   heddle::runtime runtime;
   for (int round = 0; round < rounds; ++round) {
     const auto object = std::make_shared<service>(runtime, destroyed);

@@ -1,8 +1,8 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 
 #include <array>
 #include <atomic>
-#include <latch>
 #include <list>
 #include <memory>
 #include <numeric>
@@ -106,7 +106,7 @@ TEST_CASE("a limit bounds how many run at once") {
 }
 
 TEST_CASE("on the CPU pool, when_all gives the right sum, and a child that holds its thread strands no sibling") {
-  std::latch both(2);
+  thread_latch both(2);
   auto meet = [&] { both.arrive_and_wait(); };
   CHECK(heddle::run({.cpu_threads = 2}, [&] {
           return heddle::with_context(heddle::cpu, [&]() -> task<long> {

@@ -1,9 +1,9 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 #include "thread_supply.hpp"
 
 #include <algorithm>
 #include <array>
-#include <latch>
 #include <set>
 
 using namespace heddle;
@@ -25,12 +25,12 @@ class held_call {
 
  private:
   event started_;
-  std::latch let_go_{1};
+  thread_latch let_go_{1};
 };
 
 /// Runs `count` calls on `where` that end only if they all run at once. Gives their threads' names.
 task<std::set<std::string>> run_together(context where, int count) {
-  std::latch all(count);
+  thread_latch all(count);
   std::mutex guard;
   std::set<std::string> names;
   co_await with_scope([&](scope& s) {

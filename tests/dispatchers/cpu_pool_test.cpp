@@ -2,6 +2,7 @@
 
 #include "../../dispatchers/cpu_pool/stealing_deque.hpp"
 #include "story.hpp"
+#include "thread_latch.hpp"
 #include "thread_supply.hpp"
 
 #include <asio/post.hpp>
@@ -10,7 +11,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <latch>
 #include <numeric>
 
 using namespace heddle;
@@ -30,7 +30,7 @@ task<> yield_forever() {
 }
 
 /// Ends only if all who share the latch are on threads at once.
-task<> meet(std::latch& all) {
+task<> meet(thread_latch& all) {
   all.arrive_and_wait();
   co_return;
 }
@@ -64,8 +64,8 @@ TEST_CASE("the CPU pool has a worker for each usable CPU, and starts none until 
 TEST_CASE("no job is stranded behind a busy worker while another is idle") {
   constexpr int workers = 4;
   cpu_pool pool({.threads = workers});
-  std::function<task<>(std::latch&)> round;
-  const auto launch_all = [&](std::latch& all) {
+  std::function<task<>(thread_latch&)> round;
+  const auto launch_all = [&](thread_latch& all) {
     return with_scope([&](scope& s) {
       for (int i = 0; i != workers; ++i) s.launch(pool, meet, std::ref(all));
     });
@@ -73,7 +73,7 @@ TEST_CASE("no job is stranded behind a busy worker while another is idle") {
 
   SUBCASE("launched from a loop") { round = launch_all; }
   SUBCASE("launched by a worker that then blocks") {
-    round = [&](std::latch& all) {
+    round = [&](thread_latch& all) {
       return with_context(pool, [&] {
         return with_scope([&](scope& s) {
           for (int i = 1; i != workers; ++i) s.launch(meet, std::ref(all));
@@ -83,12 +83,12 @@ TEST_CASE("no job is stranded behind a busy worker while another is idle") {
     };
   }
   SUBCASE("as children of when_all") {
-    round = [&](std::latch& all) {
+    round = [&](thread_latch& all) {
       return with_context(pool, [&]() -> task<> { co_await when_all(meet(all), meet(all), meet(all), meet(all)); });
     };
   }
   SUBCASE("while a stream of short calls has workers spinning or dozing") {
-    round = [&](std::latch& all) {
+    round = [&](thread_latch& all) {
       return with_scope([&](scope& s) -> task<> {
         for (int i = 0; i != 16; ++i) {
           s.launch_daemon([&]() -> task<> {
@@ -108,7 +108,7 @@ TEST_CASE("no job is stranded behind a busy worker while another is idle") {
   int rounds = 0;
   run([&]() -> task<> {
     for (; rounds != 60; ++rounds) {
-      std::latch all(workers);
+      thread_latch all(workers);
       co_await round(all);
       if (rounds % 20 == 0) co_await sleep_for(1ms);  // Some rounds should find the workers asleep.
     }
@@ -177,7 +177,7 @@ TEST_CASE("a worker that leaves the poller for a long job hands it to an idle on
   int rounds = 0;
   run({.cpu_threads = 2}, [&]() -> task<> {
     for (; rounds != 10; ++rounds) {
-      std::latch served(1);
+      thread_latch served(1);
       co_await with_context(cpu, [&]() -> task<> {
         co_await poller_event();
         asio::steady_timer alarm(current_dispatcher()->io_poller()->context(), 1ms);

@@ -1,10 +1,10 @@
 #include "story.hpp"
+#include "thread_latch.hpp"
 #include "thread_supply.hpp"
 
 #include <algorithm>
 #include <array>
 #include <condition_variable>
-#include <latch>
 
 // Only there under the thread sanitizer, which makes a round many times slower.
 extern "C" [[gnu::weak]] void __tsan_init();
@@ -14,7 +14,7 @@ using namespace heddle;
 namespace {
 
 /// Says that it has started, and sleeps until cancelled. Its clean-up visits both pools.
-task<> sleep_until_cancelled(std::latch& started, std::atomic<int>& cleaned_up) {
+task<> sleep_until_cancelled(thread_latch& started, std::atomic<int>& cleaned_up) {
   const auto sleep = [&]() -> task<> {
     started.count_down();
     co_await sleep_for(1h);
@@ -79,7 +79,7 @@ TEST_CASE("work that came from no loop gets the group's first") {
 TEST_CASE("shutdown cancels the tasks that sleep on each dispatcher, waits for them, and joins the threads") {
   thread_supply supply;
   runtime host({.start_thread = supply.starter()});
-  std::latch started(4);
+  thread_latch started(4);
   std::atomic<int> cleaned_up = 0;
   std::optional<owned_scope> left_behind;
   host.run([&]() -> task<> {
@@ -131,7 +131,7 @@ TEST_CASE("run and shutdown inside a task are errors, not deadlocks") {
 }
 
 TEST_CASE("a task may own another runtime") {
-  std::latch started(1);
+  thread_latch started(1);
   std::atomic<int> cleaned_up = 0;
   run([&] {
     std::optional<owned_scope> background;
@@ -173,8 +173,8 @@ TEST_CASE("several threads can run one runtime at once, each on a loop of its ow
 
 TEST_CASE("shutdown from another thread ends the runs in progress, and what earlier runs left on their loops") {
   runtime host;
-  std::latch both_running(2);
-  std::latch started(3);
+  thread_latch both_running(2);
+  thread_latch started(3);
   std::atomic<int> cleaned_up = 0;
   std::array<std::optional<owned_scope>, 2> left_behind;
   const auto leave_a_job = [&](std::size_t index) {
@@ -208,7 +208,7 @@ TEST_CASE("under stress, work that races with shutdown is either refused or brou
     runtime host({.loops = 1, .cpu_threads = 2});
     owned_scope background(host, round % 2 == 0 ? cpu : loop);
     std::vector<job> accepted;
-    std::latch launching(1);
+    thread_latch launching(1);
     std::jthread launcher([&] {
       launching.count_down();
       try {

@@ -6,11 +6,11 @@
 #include "event_dispatcher.hpp"
 #include "evhttp_bridge.hpp"
 #include "scripted_server.hpp"
+#include "thread_latch.hpp"
 
 #include <event2/thread.h>
 #include <unistd.h>
 
-#include <latch>
 #include <thread>
 
 namespace io = heddle::io;
@@ -90,7 +90,7 @@ class hosted final : heddle::runnable {
 
   Host* host_ = nullptr;
   bool stopped_ = false;
-  std::latch started_{1};
+  thread_latch started_{1};
   std::thread thread_{[this] {
     heddle::set_thread_name("host");
     Host made;

@@ -6,10 +6,10 @@
 #include <heddle/observe/trace.hpp>
 
 #include <algorithm>
-#include <latch>
 #include <thread>
 
 #include "contains.hpp"
+#include "thread_latch.hpp"
 
 namespace {
 
@@ -153,8 +153,8 @@ TEST_CASE("the scopes of one job are told apart, the outermost first") {
 }
 
 TEST_CASE("a snapshot from another thread answers while a loop is blocked, and says which loop, by whom and where") {
-  std::latch blocked(1);
-  std::latch released(1);
+  thread_latch blocked(1);
+  thread_latch released(1);
   heddle::runtime host({.stall_warning = heddle::duration::max()});
   heddle::owned_scope work(host, host.loop_at(0));
   const unsigned line = __LINE__ + 2;
@@ -266,8 +266,8 @@ TEST_CASE("metrics count and time requests by method, route pattern and status")
 TEST_CASE("metrics show jobs by state, queues and threads, of a dispatcher of the user's too") {
   heddle::single_thread own("say \"hi\"");
   const observe::metrics meter({.dispatchers = {&own}});
-  std::latch running(1);
-  std::latch released(1);
+  thread_latch running(1);
+  thread_latch released(1);
   look_at(
       [&](scope& s) {
         for (int i = 0; i < 5; ++i) s.launch(doze);
@@ -290,7 +290,7 @@ TEST_CASE("metrics show jobs by state, queues and threads, of a dispatcher of th
 
 TEST_CASE("a pool counts its steps and steals") {
   heddle::cpu_pool pool({.threads = 2});
-  std::latch stolen(1);
+  thread_latch stolen(1);
   heddle::run([&] {
     return heddle::with_context(pool, [&] {
       return heddle::with_scope([&](scope& s) {
