@@ -215,7 +215,7 @@ void job_core::settle(settlement how, bool run_here) noexcept {
   if (settled.load(std::memory_order_relaxed) != settlement::pending || (is_cancelled() && hook_due)) [[unlikely]] {
     return false;
   }
-  state.store(run_state::suspended, std::memory_order_relaxed);
+  state.store(run_state::suspended, std::memory_order_release);
   return true;
 }
 
@@ -253,7 +253,7 @@ bool job_core::drain() noexcept {
   waited_for.host_waits = !waited_for.children.empty() || (innermost->state().kind == block_kind::scope &&
                                                            static_cast<scope_core&>(waited_for).held_open());
   if (waited_for.host_waits) {
-    state.store(run_state::suspended, std::memory_order_relaxed);
+    state.store(run_state::suspended, std::memory_order_release);
     return false;
   }
   next_step = step::proceed;
@@ -268,7 +268,7 @@ bool job_core::unwind() noexcept {
     if (busy == nullptr) break;
     if (!forked) {
       busy->host_waits = true;
-      state.store(run_state::suspended, std::memory_order_relaxed);
+      state.store(run_state::suspended, std::memory_order_release);
       return false;
     }
     held.unlock();
