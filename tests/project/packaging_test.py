@@ -85,7 +85,7 @@ class Installed(Consumer):
         flags = run("pkg-config", "--cflags", "--libs", *self.libraries, PKG_CONFIG_PATH=":".join(map(str, search)))
         program = self.scratch / "consumer"
         run(os.environ["CXX"], "-std=c++20", "-Wall", "-Wextra", "-Werror", self.project / "main.cpp", "-o", program,
-            *shlex.split(flags), f"-Wl,-rpath,{self.lib_dir}")
+            *shlex.split(flags), *(f"-Wl,-rpath,{folder.parent}" for folder in search))
         self.assert_answers(program)
 
     def test_shared_libraries_can_be_loaded_with_dlopen(self):
