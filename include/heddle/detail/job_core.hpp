@@ -56,9 +56,8 @@ enum class settlement : std::uint8_t { pending, completed, cancelled };
 ///
 /// Who may touch what:
 /// - `top`, `waiter`, `next_step`, `hook_due`, `thread`, `budget`, `depth`, `forked`, and the frames: the thread that
-/// runs
-///   the step. Others may read them with `lock` held while `state` is `suspended`, and the inspector also while the job
-///   is queued.
+///   runs the step. Others may read them with `lock` held while `state` is `suspended`, and the inspector also while
+///   the job is queued.
 /// - `innermost`, `ambient`, and each block's links: written by the running thread with `lock` held, so it reads
 ///   freely.
 /// - `marked`, `handles`, `extras`, each block's cancellation, each nursery's children: under `lock`.

@@ -34,7 +34,7 @@ class blocking_pool : public dispatcher {
   /// Not to be called from one of them.
   void shutdown() noexcept;
 
-  /// The most threads that it will run, and how many it has now.
+  /// The most threads that it will run. `statistics` says how many it has now.
   [[nodiscard]] std::size_t size() const noexcept;
 
   void post(runnable& step) noexcept final;
