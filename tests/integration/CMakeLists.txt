@@ -1,7 +1,7 @@
 heddle_add_test(library_driver library_driver_test.cpp)
 
 if(HEDDLE_WITH_HTTP_CLIENT)
-  heddle_add_test(http_client client_test.cpp)
+  heddle_add_test(http_client client_connections_test.cpp client_streams_test.cpp client_test.cpp)
   target_link_libraries(test_http_client PRIVATE heddle::http_client)
   if(TARGET heddle::tls)
     target_sources(test_http_client PRIVATE client_tls_test.cpp)
